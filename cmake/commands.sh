@@ -1,0 +1,34 @@
+# The steps that ./dev and .ci/run are made of. The caller sets `root` to the checkout.
+source "$root/cmake/require.sh"
+
+build=${PULLBACK_BUILD:-$root/build}
+mkdir -p "$build" && build=$(cd "$build" && pwd)
+jobs=${JOBS:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}
+basics="compiler cmake ninja eigen boost"
+
+# configure FOLDER [CMAKE OPTION...]. Build output goes to standard error, which leaves standard output to the program.
+configure() {
+  cmake -S "$root" -B "$build/$1" -G Ninja "${@:2}" | sed -n '/Skipping/p' >&2
+}
+
+# compile FOLDER [TARGET...]
+compile() {
+  ninja -C "$build/$1" -j "$jobs" -k 0 "${@:2}" >&2
+}
+
+# run_tests FOLDER REGEX [CMAKE OPTION...]
+run_tests() {
+  configure "$1" -DBUILD_TESTING=ON -DPULLBACK_FILTER="$2" "${@:3}"
+  compile "$1"
+  ctest --test-dir "$build/$1" -j "$jobs" --output-on-failure --no-tests=error --timeout 600
+}
+
+require_for_tests() {
+  require $basics catch2 json
+  require pkg-config ceres lbfgspp nlopt ipopt mpi mpirun || echo "The tests that need these will be skipped." >&2
+}
+
+# The project's C++ files. The hand-written baselines are a fixed yardstick and keep their own format.
+sources() {
+  git ls-files --cached --others --exclude-standard '*.hpp' '*.cpp' ':!benchmarks/baselines'
+}

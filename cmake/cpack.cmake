@@ -1,0 +1,13 @@
+# `cpack` makes pullback-VERSION.tar.gz and libpullback-dev_VERSION_all.deb from the install rules.
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_FILE_NAME pullback-${PROJECT_VERSION})
+set(CPACK_PACKAGE_CONTACT "The pullback project")
+set(CPACK_PACKAGE_DESCRIPTION "A header-only C++20 library that turns Eigen expressions into fused gradient code.")
+set(CPACK_DEBIAN_PACKAGE_NAME libpullback-dev)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE all)
+set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libeigen3-dev (>= 3.4), libboost-dev (>= 1.74)")
+set(CPACK_SOURCE_GENERATOR TGZ)
+set(CPACK_SOURCE_IGNORE_FILES "/\\\\.git(/|$)" "${PROJECT_SOURCE_DIR}/build")
+include(CPack)

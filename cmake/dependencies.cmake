@@ -1,0 +1,15 @@
+# Finds Eigen and Boost, unless the including project has them already. The installed package runs this file too.
+# Eigen 5 refuses a request for 3.4, so the version is compared here and not by find_package.
+set(pullback_missing "")
+if(NOT TARGET Eigen3::Eigen)
+  find_package(Eigen3 CONFIG QUIET)
+  if(NOT Eigen3_FOUND OR Eigen3_VERSION VERSION_LESS 3.4)
+    set(pullback_missing "Eigen 3.4 or later (Debian: libeigen3-dev)")
+  endif()
+endif()
+if(NOT TARGET Boost::headers)
+  find_package(Boost 1.74 CONFIG QUIET)
+  if(NOT Boost_FOUND)
+    set(pullback_missing "the headers of Boost 1.74 or later (Debian: libboost-dev)")
+  endif()
+endif()

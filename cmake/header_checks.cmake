@@ -1,0 +1,30 @@
+# The target header_checks compiles each header alone, and all that need no solver together as C++23 and without
+# exceptions or RTTI. It is slow and rarely fails, so only CI builds it.
+option(PULLBACK_HEADER_CHECKS "Define the target header_checks, which needs every optional library" OFF)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
+if(NOT PULLBACK_HEADER_CHECKS)
+  return()
+endif()
+
+add_library(header_checks OBJECT EXCLUDE_FROM_ALL)
+foreach(need ceres lbfgspp nlopt ipopt mpi)
+  find_need(${need})
+  target_link_libraries(header_checks PRIVATE $<TARGET_NAME_IF_EXISTS:need_${need}>)
+endforeach()
+
+function(check_headers name flags)
+  list(TRANSFORM ARGN REPLACE ".+" "#include <\\0>\n")
+  string(JOIN "" text ${ARGN})
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/headers/${name}.cpp)
+  file(CONFIGURE OUTPUT ${source} CONTENT "${text}")
+  target_sources(header_checks PRIVATE ${source})
+  set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${flags}")
+endfunction()
+
+foreach(header IN LISTS headers)
+  check_headers(${header} "" ${header})
+endforeach()
+check_headers(all_headers -fopenmp ${headers})
+list(FILTER headers EXCLUDE REGEX /adapters/)
+check_headers(cxx23 -std=c++2b ${headers})
+check_headers(no_exceptions "-fno-exceptions;-fno-rtti" ${headers})
