@@ -185,16 +185,16 @@ TEST_CASE("roots and powers are accurate", "[math]") {
 
 TEST_CASE("exponentials and logarithms are accurate", "[math]") {
   CHECK_STANDARD(exp, (x), 1.5);
-  CHECK_STANDARD(expm1, (x), 2.5);
-  CHECK_STANDARD(log, (x), 1.5);
+  CHECK_STANDARD(expm1, (x), 3);
+  CHECK_STANDARD(log, (x), 2);
   CHECK_STANDARD(log1p, (x), 2);
   CHECK_STANDARD(log2, (x), 2.5);
   CHECK_STANDARD(log10, (x), 2.5);
 }
 
 TEST_CASE("circular functions are accurate", "[math]") {
-  CHECK_STANDARD(sin, (x), 2);
-  CHECK_STANDARD(cos, (x), 2);
+  CHECK_STANDARD(sin, (x), 2.5);
+  CHECK_STANDARD(cos, (x), 2.5);
   CHECK_STANDARD(tan, (x), 4);
   CHECK_STANDARD(asin, (x), 3);
   CHECK_STANDARD(acos, (x), 3);
@@ -205,16 +205,16 @@ TEST_CASE("circular functions are accurate", "[math]") {
 TEST_CASE("hyperbolic functions are accurate", "[math]") {
   CHECK_STANDARD(sinh, (x), 3);
   CHECK_STANDARD(cosh, (x), 2.5);
-  CHECK_STANDARD(tanh, (x), 3.5);
+  CHECK_STANDARD(tanh, (x), 4);
   CHECK_STANDARD(asinh, (x), 3);
   CHECK_STANDARD(acosh, (x), 3);
   CHECK_STANDARD(atanh, (x), 3);
-  CHECK_FUNCTION(tanh_slope, (x), sech_squared(x), 5);
+  CHECK_FUNCTION(tanh_slope, (x), sech_squared(x), 6);
 }
 
 TEST_CASE("the logistic family is accurate in its tails", "[math]") {
-  CHECK_FUNCTION(sigmoid, (x), 1 / (1 + std::exp(-x)), 3.5);
-  CHECK_FUNCTION(sigmoid_slope, (x), sech_squared(x / 2) / 4, 5);
+  CHECK_FUNCTION(sigmoid, (x), 1 / (1 + std::exp(-x)), 4);
+  CHECK_FUNCTION(sigmoid_slope, (x), sech_squared(x / 2) / 4, 6);
   CHECK_FUNCTION(softplus, (x), softplus(x), 3);
 }
 

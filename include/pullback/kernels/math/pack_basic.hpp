@@ -59,6 +59,41 @@ PULLBACK_INLINE V mul_add(V a, V b, V c) {
   else return lanewise([](float x, float y, float z) { return __builtin_fmaf(x, y, z); }, a, b, c);
 }
 
+// A list of constants in two precisions. The polynomials among them are weighted least-squares fits on Chebyshev
+// nodes, with the lowest power first.
+template <int ForDouble, int ForFloat>
+struct Constants {
+  double for_double[ForDouble];
+  float for_float[ForFloat];
+};
+
+template <RealPack V, int ForDouble, int ForFloat>
+PULLBACK_INLINE constexpr const auto& list_for(const Constants<ForDouble, ForFloat>& constants) {
+  if constexpr (is_double<V>) return constants.for_double;
+  else return constants.for_float;
+}
+
+// Estrin's scheme: its dependency chains are short, so the processor overlaps successive packs.
+template <int Count, RealPack V>
+PULLBACK_INLINE V estrin(V x, const ElementOf<V>* c) {
+  if constexpr (Count == 1) {
+    return splat<V>(c[0]);
+  } else {
+    constexpr int half = Count > 16 ? 16 : Count > 8 ? 8 : Count > 4 ? 4 : Count > 2 ? 2 : 1;
+    V power = x;
+    if constexpr (half > 1) power *= power;
+    if constexpr (half > 2) power *= power;
+    if constexpr (half > 4) power *= power;
+    if constexpr (half > 8) power *= power;
+    return mul_add(estrin<Count - half>(x, c + half), power, estrin<half>(x, c));
+  }
+}
+
+template <RealPack V, int ForDouble, int ForFloat>
+PULLBACK_INLINE V polynomial(V x, const Constants<ForDouble, ForFloat>& coefficients) {
+  return estrin<(is_double<V> ? ForDouble : ForFloat)>(x, list_for<V>(coefficients));
+}
+
 // Only the sign bits.
 template <RealPack V>
 PULLBACK_INLINE BitsOf<V> sign_bits(V x) {
