@@ -205,7 +205,7 @@ TEST_CASE("circular functions are accurate", "[math]") {
 TEST_CASE("hyperbolic functions are accurate", "[math]") {
   CHECK_STANDARD(sinh, (x), 3);
   CHECK_STANDARD(cosh, (x), 2.5);
-  CHECK_STANDARD(tanh, (x), 4);
+  CHECK_FUNCTION(tanh, (x), std::tanh(x), 4);
   CHECK_STANDARD(asinh, (x), 3);
   CHECK_STANDARD(acosh, (x), 3);
   CHECK_STANDARD(atanh, (x), 3);

@@ -33,6 +33,7 @@ static_assert(near(math::cos(5.319372648326541e+255), -4.687165924254628e-19));
 static_assert(near(math::tan(1.5707963267948966), 1.633123935319537e+16));
 static_assert(near(math::acos(-0.3), 1.8754889808102941));
 static_assert(near(math::sinh(710.0), 1.1169973830808555e+308));
+static_assert(near(math::tanh(0.5), 0.46211715726000974) && near(math::tanh(-2.0), -0.9640275800758169));
 static_assert(near(math::tanh_slope(20.0), 1.6993417021166355e-17));
 static_assert(near(math::softplus(-40.0), 4.248354255291589e-18));
 static_assert(near(math::erfc(26.0), 5.663192408856143e-296));
@@ -123,6 +124,20 @@ void check_divide_by() {
 TEST_CASE("divide_by agrees with division", "[math]") {
   check_divide_by<Doubles>();
   check_divide_by<Floats>();
+}
+
+TEST_CASE("packs give exact powers and logarithms of whole numbers", "[math]") {
+  const auto pack = [](double x) { return detail::splat<Doubles>(x); };
+  int wrong = 0;
+  for (int base = -40; base <= 40; ++base) {
+    double power = 1;
+    for (int n = 0; n < 50 && std::abs(power) < 0x1p53; ++n, power *= base) {
+      wrong += math::pow(pack(base), pack(n))[0] == power ? 0 : 1;
+      if (base == 2) wrong += math::log2(pack(power))[0] == n ? 0 : 1;
+      if (base == 10) wrong += math::log10(pack(power))[0] == n ? 0 : 1;
+    }
+  }
+  CHECK(wrong == 0);
 }
 
 TEST_CASE("logaddexp handles infinities and large gaps", "[math]") {

@@ -28,10 +28,10 @@ void check_pack() {
   T source[n + 1];
   for (int i = 0; i <= n; ++i) source[i] = static_cast<T>(i);
   const V v = load<V>(source + 1);  // 1, 2, ..., from an address that is not aligned for V.
-  bool right = lane_sum(v) == static_cast<T>(n * (n + 1) / 2);
+  bool right = lane_sum(v) == static_cast<T>(0.5 * n * (n + 1));
   T target[n + 1] = {};
   store(target + 1, lanewise([](T a, T b) { return static_cast<T>(a + b); }, v, splat<V>(3)));
-  for (int i = 1; i <= n; ++i) right = right && target[i] == static_cast<T>(i + 3);
+  for (int i = 1; i <= n; ++i) right = right && target[i] == static_cast<T>(i) + 3;
   CHECK(right);
   CHECK(!any(v > splat<V>(n)));
 

@@ -71,11 +71,6 @@ inline constexpr int lanes<V> = static_cast<int>(sizeof(V) / sizeof(ElementOf<V>
 template <class V>
 using MaskOf = decltype(V{} == V{});
 
-template <class To, class From>
-PULLBACK_INLINE constexpr To bits_as(From from) {
-  return __builtin_bit_cast(To, from);
-}
-
 template <class V, class T>
 PULLBACK_INLINE constexpr V splat(T x) {
   if constexpr (Packed<V>) {
@@ -146,11 +141,12 @@ PULLBACK_INLINE constexpr void store_first(ElementOf<V>* to, V v, [[maybe_unused
 }
 
 // Hides from GCC that a mask came from a comparison. Before SSE4.2 it has no selection on 64-bit integer lanes, and
-// would rewrite bit operations on such a mask as one, and then take that apart lane by lane.
-template <Packed M>
-PULLBACK_INLINE M opaque_mask(M mask) {
+// would rewrite bit operations on such a mask as one, and then take that apart lane by lane. Masks
+// that are to be combined with & or | should pass through here first.
+template <class M>
+PULLBACK_INLINE constexpr M opaque_mask(M mask) {
 #if defined(__SSE2__) && !defined(__SSE4_2__) && !defined(__clang__)
-  if constexpr (sizeof(M) == 16) __asm__("" : "+x"(mask));
+  if constexpr (Packed<M> && sizeof(M) == 16) __asm__("" : "+x"(mask));
 #endif
   return mask;
 }

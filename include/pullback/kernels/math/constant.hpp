@@ -175,13 +175,6 @@ constexpr double cosh(double x) {
   return half + 0.25 / half;
 }
 
-constexpr double tanh(double x) {
-  if (x != x) return x;
-  if (abs(x) > 20) return copysign(1, x);
-  const double t = expm1(2 * abs(x));
-  return copysign(t < 2 ? t / (t + 2) : 1 - 2 / (t + 2), x);
-}
-
 constexpr double asinh(double x) {
   if (x != x) return x;
   const double a = abs(x);

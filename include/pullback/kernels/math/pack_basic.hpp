@@ -39,7 +39,7 @@ PULLBACK_INLINE auto doubled(V v) {
   return __builtin_shufflevector(v, v, 0, 1, 0, 1);
 }
 
-// a * b + c, rounded once if `has_fma`.
+// a * b + c, for packs rounded once if `has_fma`.
 template <RealPack V>
 PULLBACK_INLINE V mul_add(V a, V b, V c) {
   if constexpr (!has_fma) return a * b + c;
@@ -59,6 +59,11 @@ PULLBACK_INLINE V mul_add(V a, V b, V c) {
   else return lanewise([](float x, float y, float z) { return __builtin_fmaf(x, y, z); }, a, b, c);
 }
 
+template <RealScalar T>
+PULLBACK_INLINE constexpr T mul_add(T a, T b, T c) {
+  return a * b + c;
+}
+
 // A list of constants in two precisions. The polynomials among them are weighted least-squares fits on Chebyshev
 // nodes, with the lowest power first.
 template <int ForDouble, int ForFloat>
@@ -67,15 +72,15 @@ struct Constants {
   float for_float[ForFloat];
 };
 
-template <RealPack V, int ForDouble, int ForFloat>
+template <Real V, int ForDouble, int ForFloat>
 PULLBACK_INLINE constexpr const auto& list_for(const Constants<ForDouble, ForFloat>& constants) {
   if constexpr (is_double<V>) return constants.for_double;
   else return constants.for_float;
 }
 
 // Estrin's scheme: its dependency chains are short, so the processor overlaps successive packs.
-template <int Count, RealPack V>
-PULLBACK_INLINE V estrin(V x, const ElementOf<V>* c) {
+template <int Count, Real V>
+PULLBACK_INLINE constexpr V estrin(V x, const ElementOf<V>* c) {
   if constexpr (Count == 1) {
     return splat<V>(c[0]);
   } else {
@@ -89,8 +94,8 @@ PULLBACK_INLINE V estrin(V x, const ElementOf<V>* c) {
   }
 }
 
-template <RealPack V, int ForDouble, int ForFloat>
-PULLBACK_INLINE V polynomial(V x, const Constants<ForDouble, ForFloat>& coefficients) {
+template <Real V, int ForDouble, int ForFloat>
+PULLBACK_INLINE constexpr V polynomial(V x, const Constants<ForDouble, ForFloat>& coefficients) {
   return estrin<(is_double<V> ? ForDouble : ForFloat)>(x, list_for<V>(coefficients));
 }
 

@@ -129,7 +129,7 @@ PULLBACK_INLINE V atan2(V y, V x) {
   V a = math::abs(y);
   V b = math::abs(x);
   const V size = a + b;
-  if (any((size == 0) | (size == splat<V>(infinity)))) [[unlikely]] {
+  if (any(size == 0) || any(size == splat<V>(infinity))) [[unlikely]] {
     // Points with the same angle: (1, 0) for the origin, and finite ones for an overflow or two infinities.
     const auto equal = a == b;
     const V scale = select(size == splat<V>(infinity), splat<V>(0.25), splat<V>(1));

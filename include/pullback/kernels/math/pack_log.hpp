@@ -114,8 +114,8 @@ PULLBACK_INLINE LogReduction<V> reduce_log(V x) {
 }
 
 // f - log1p(f). With s = f / (2 + f), 2 s = f - s f, so the rounding of s reaches only this smaller term.
-template <RealPack V, class Fit>
-PULLBACK_INLINE V log1p_deficit(V f, const Fit& fit) {
+template <Real V, class Fit>
+PULLBACK_INLINE constexpr V log1p_deficit(V f, const Fit& fit) {
   const V s = f / (2 + f);
   return s * mul_add(-(s * s), polynomial(s * s, fit), f);
 }

@@ -49,7 +49,6 @@ PULLBACK_FROM_LIBM(acos, (T x), (x))
 PULLBACK_FROM_LIBM(atan, (T x), (x))
 PULLBACK_FROM_LIBM(sinh, (T x), (x))
 PULLBACK_FROM_LIBM(cosh, (T x), (x))
-PULLBACK_FROM_LIBM(tanh, (T x), (x))
 PULLBACK_FROM_LIBM(asinh, (T x), (x))
 PULLBACK_FROM_LIBM(acosh, (T x), (x))
 PULLBACK_FROM_LIBM(atanh, (T x), (x))
@@ -118,39 +117,6 @@ struct SinCos {
 template <RealScalar T>
 PULLBACK_INLINE constexpr SinCos<T> sincos(T x) {
   return {math::sin(x), math::cos(x)};
-}
-
-// The logistic family is written in e^-|x|, which cannot overflow.
-
-template <RealScalar T>
-PULLBACK_INLINE constexpr T sigmoid(T x) {
-  if (__builtin_is_constant_evaluated() && x != x) return x;
-  const T decay = math::exp(-math::abs(x));
-  return (x < 0 ? decay : 1) / (1 + decay);
-}
-
-template <RealScalar T>
-PULLBACK_INLINE constexpr T sigmoid_slope(T x) {
-  if (__builtin_is_constant_evaluated() && x != x) return x;
-  const T decay = math::exp(-math::abs(x));
-  return decay / (1 + decay * (2 + decay));
-}
-
-template <RealScalar T>
-PULLBACK_INLINE constexpr T tanh_slope(T x) {
-  return math::mul(T{4}, math::sigmoid_slope(math::add(x, x)));
-}
-
-template <RealScalar T>
-PULLBACK_INLINE constexpr T softplus(T x) {
-  if (__builtin_is_constant_evaluated() && x != x) return x;
-  return (x > 0 ? x : 0) + math::log1p(math::exp(-math::abs(x)));
-}
-
-template <RealScalar T>
-PULLBACK_INLINE constexpr T logaddexp(T x, T y) {
-  const T gap = x == y ? 0 : math::sub(x, y);  // Equal infinities have no difference.
-  return math::add(math::max(x, y), math::log1p(math::exp(-math::abs(gap))));
 }
 
 }  // namespace pullback::detail::math
