@@ -89,9 +89,9 @@ function(find_need name)
   endif()
 endfunction()
 
-# Builds `source` as the program `name` and runs it as a test, under the needs and flags that `declaring_file` states.
-# Where a need is absent there is no target, and the test is reported as skipped.
-function(add_checked_program name source declaring_file)
+# Builds `source` as the program `name`, under the needs and flags that `declaring_file` states. Where a need is absent
+# there is no target, and a test of that name is reported as skipped.
+function(add_program name source declaring_file)
   read_declaration(needs ${declaring_file} Needs)
   read_declaration(flags ${declaring_file} Flags)
   foreach(need IN LISTS needs)
@@ -105,11 +105,19 @@ function(add_checked_program name source declaring_file)
   endforeach()
 
   add_executable(${name} ${source})
-  list(TRANSFORM needs PREPEND need_ OUTPUT_VARIABLE need_targets)
-  target_link_libraries(${name} PRIVATE strict ${need_targets})
+  list(TRANSFORM needs PREPEND need_)
+  target_link_libraries(${name} PRIVATE strict ${needs})
   # On the source, so that they follow, and override, the target's flags.
   set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${flags}")
+endfunction()
 
+# The same, and runs the program as a test.
+function(add_checked_program name source declaring_file)
+  add_program(${name} ${source} ${declaring_file})
+  if(NOT TARGET ${name})
+    return()
+  endif()
+  read_declaration(needs ${declaring_file} Needs)
   if(NOT mpi IN_LIST needs)
     add_test(NAME ${name} COMMAND ${name})
     return()

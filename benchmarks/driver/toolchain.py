@@ -1,0 +1,16 @@
+"""Where things are, and which compiler to call."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+BENCHMARKS = Path(__file__).resolve().parent.parent
+ROOT = BENCHMARKS.parent
+COMPILER = os.environ.get("CXX", "c++")
+LAUNCHER = shlex.split(os.environ.get("CMAKE_CXX_COMPILER_LAUNCHER", ""))
+
+
+def package_flags(option, package):
+    flags = shlex.split(subprocess.check_output(["pkg-config", option, package], text=True))
+    return ["-isystem" + flag[2:] if flag.startswith("-I") else flag for flag in flags]
