@@ -1,0 +1,185 @@
+// The plain C++ values that can be one operand: numbers, dense Eigen objects and ranges of numbers.
+//
+// A specialisation of `Plain<T>` gives
+//   Form            how a traced function sees it;
+//   Owned           the type of its gradient;
+//   view(x, keeper) its elements, in place wherever their type and layout allow;
+//   target(x)       for outputs: its elements, to write to;
+//   resize(x, n)    for outputs that can change size.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include <Eigen/Core>
+
+#include "pullback/core/error.hpp"
+#include "pullback/core/expr.hpp"
+
+namespace pullback::detail {
+
+template <class T>
+struct Plain {};
+
+template <class T>
+concept PlainOperand = requires { typename Plain<T>::Form; };
+
+template <Number T>
+struct Plain<T> {
+  using Form = form::Scalar<std::same_as<T, std::int32_t> ? Type::i64 : type_of<T>>;
+  using Owned = T;
+};
+
+// A copy in the element type that programs use.
+template <class T, class Get>
+auto kept_vector(const Keeper& keeper, Index size, Get get) {
+  auto* kept = keeper.array<Native<type_of<T>>>(size);
+  for (Index i = 0; i < size; ++i) kept[i] = to_native<T>(get(std::size_t(i)));
+  return dense_view(kept, Order::row_major, size);
+}
+
+template <class T>
+concept NativeNumber = Number<T> && std::same_as<T, Native<type_of<T>>>;
+
+template <class Range, class T, int Size>
+struct PlainRange {
+  using Form = form::Dense<type_of<T>, Kind::matrix, Size, 1>;
+  static constexpr bool in_place = NativeNumber<T> && requires(Range& x) { x.data(); };
+
+  static constexpr auto view(const Range& x, const Keeper& keeper) {
+    if constexpr (in_place) return dense_view(const_cast<T*>(x.data()), Order::row_major, x.size());
+    else return kept_vector<T>(keeper, Index(x.size()), [&](std::size_t i) -> T { return x[i]; });
+  }
+  static constexpr View<T, 1> target(auto& x) { return dense_view(x.data(), Order::row_major, x.size()); }
+};
+
+template <Number T, std::size_t N>
+struct Plain<std::array<T, N>> : PlainRange<std::array<T, N>, T, int(N)> {
+  using Owned = std::array<T, N>;
+  static constexpr bool literal = true;  // usable in a constant expression
+};
+
+template <Number T, class Allocator>
+struct Plain<std::vector<T, Allocator>> : PlainRange<std::vector<T, Allocator>, T, dynamic> {
+  using Owned = std::vector<T>;
+  static void resize(std::vector<T, Allocator>& x, const Index* extent) { x.resize(std::size_t(extent[0])); }
+};
+
+template <class T, std::size_t N>
+  requires Number<std::remove_const_t<T>>
+struct Plain<std::span<T, N>>
+    : PlainRange<std::span<T, N>, std::remove_const_t<T>, N == std::dynamic_extent ? dynamic : int(N)> {
+  using Element = std::remove_const_t<T>;
+  using Owned = std::conditional_t<N == std::dynamic_extent, std::vector<Element>,
+                                   std::array<Element, N == std::dynamic_extent ? 0 : N>>;
+};
+
+// A matrix as an array of rows. A pointer may not cross from row to row, so it is read and written by element.
+template <NativeNumber T, std::size_t Rows, std::size_t Cols>
+struct Plain<std::array<std::array<T, Cols>, Rows>> {
+  using Form = form::Dense<type_of<T>, Kind::matrix, int(Rows), int(Cols)>;
+  using Owned = std::array<std::array<T, Cols>, Rows>;
+  static constexpr bool literal = true;
+  static constexpr bool by_element = true;
+  static constexpr auto& element(auto& x, Index i) { return x[std::size_t(i) / Cols][std::size_t(i) % Cols]; }
+};
+
+template <class T>
+concept EigenDense = requires {
+  typename T::Scalar;
+  typename T::PlainObject;
+} && Number<typename T::Scalar> && requires(const T& x) { []<class D>(const Eigen::DenseBase<D>&) {}(x); };
+
+template <EigenDense T>
+struct Plain<T> {
+  using Element = typename T::Scalar;
+  using Stored = Native<type_of<Element>>;
+  static constexpr bool is_array = std::is_same_v<typename Eigen::internal::traits<T>::XprKind, Eigen::ArrayXpr>;
+  using Form =
+      form::Dense<type_of<Element>, is_array ? Kind::array : Kind::matrix, T::RowsAtCompileTime, T::ColsAtCompileTime>;
+  using Owned = typename T::PlainObject;
+  static constexpr bool direct = (T::Flags & Eigen::DirectAccessBit) != 0;
+
+  template <class E>
+  static View<E, Form::rank> strided(E* data, const auto& x) {
+    if constexpr (Form::rank == 1) return {data, {x.size()}, {Form::cols == 1 ? x.rowStride() : x.colStride()}};
+    else return {data, {x.rows(), x.cols()}, {x.rowStride(), x.colStride()}};
+  }
+
+  static View<Stored, Form::rank> view(const T& x, const Keeper& keeper) {
+    if constexpr (direct && NativeNumber<Element>) {
+      return strided(const_cast<Element*>(x.data()), x);
+    } else {
+      using Layout =
+          Eigen::Matrix<Stored, Form::rows, Form::cols, Owned::IsRowMajor ? Eigen::RowMajor : Eigen::ColMajor>;
+      Eigen::Map<Layout> kept(keeper.array<Stored>(x.size()), x.rows(), x.cols());
+      if constexpr (NativeNumber<Element>) kept.noalias() = x.matrix();
+      else kept = x.matrix().unaryExpr([](Element e) { return to_native(e); });
+      return strided(kept.data(), kept);
+    }
+  }
+  static auto target(T& x) { return strided(x.data(), x); }
+
+  static void resize(T& x, const Index* extent)
+    requires std::is_base_of_v<Eigen::PlainObjectBase<T>, T>
+  {
+    const Index rows = Form::rank == 2 || Form::cols == 1 ? extent[0] : 1;
+    const Index cols = Form::rank == 2 ? extent[1] : Form::cols == 1 ? 1 : extent[0];
+    const auto fits = [](Index n, int fixed, int most) {
+      return fixed == dynamic ? most == dynamic || n <= most : n == fixed;
+    };
+    if (fits(rows, Form::rows, T::MaxRowsAtCompileTime) && fits(cols, Form::cols, T::MaxColsAtCompileTime))
+      x.resize(rows, cols);
+  }
+};
+
+// What `pb::ref` returns.
+template <PlainOperand T>
+struct Borrowed {
+  const T* object;
+};
+
+template <class T>
+struct Plain<Borrowed<T>> {
+  using Form = typename Plain<T>::Form;
+  using Owned = typename Plain<T>::Owned;
+  static constexpr bool borrows = true;
+  static auto view(const Borrowed<T>& x, const Keeper& keeper) { return Plain<T>::view(*x.object, keeper); }
+};
+
+// As an operand, a plain number is a literal.
+template <class T>
+struct FormFor {
+  using type = typename Plain<T>::Form;
+};
+template <Number T>
+struct FormFor<T> {
+  using type = form::Literal<Plain<T>::Form::type>;
+};
+template <class Form, Name Tree>
+struct FormFor<Expr<Form, Tree>> {
+  using type = Form;
+};
+template <class T>
+using FormOf = typename FormFor<std::remove_cvref_t<T>>::type;
+
+template <class T>
+concept Operand = Traced<T> || PlainOperand<T>;
+template <class T>
+concept IntegerOperand = Operand<T> && FormOf<T>::rank == 0 && is_integer(FormOf<T>::type);
+
+}  // namespace pullback::detail
+
+namespace pullback {
+
+// Lets a traced function read `x` in place, where it would otherwise copy it. `x` must outlive the call.
+template <detail::PlainOperand T>
+  requires requires(const T& x, const detail::Keeper& keeper) { detail::Plain<T>::view(x, keeper); }
+constexpr detail::Borrowed<T> ref(const T& x) {
+  return {&x};
+}
+template <detail::PlainOperand T>
+void ref(const T&& temporary) = delete;
+
+}  // namespace pullback

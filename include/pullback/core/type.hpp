@@ -1,0 +1,78 @@
+// The element types that a program computes with, as values and as C++ types.
+#pragma once
+
+#include <complex>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace pullback::detail {
+
+using Index = std::ptrdiff_t;
+inline constexpr int dynamic = -1;  // as Eigen::Dynamic
+
+// In order of promotion.
+enum class Type : std::uint8_t { none, boolean, i32, i64, f32, f64, c64, c128 };
+inline constexpr int type_count = 8;
+
+constexpr bool is_integer(Type t) { return t == Type::i32 || t == Type::i64; }
+constexpr bool is_complex(Type t) { return t >= Type::c64; }
+constexpr bool is_differentiable(Type t) { return t >= Type::f32; }
+constexpr Type real_of(Type t) { return is_complex(t) ? Type(int(t) - 2) : t; }
+constexpr Type complex_of(Type t) { return is_complex(t) ? t : t == Type::f32 ? Type::c64 : Type::c128; }
+constexpr int bytes_of(Type t) {
+  constexpr int bytes[] = {0, 1, 4, 8, 4, 8, 8, 16};
+  return bytes[int(t)];
+}
+constexpr const char* name_of(Type t) {
+  constexpr const char* names[] = {"", "bool", "i32", "i64", "f32", "f64", "c64", "c128"};
+  return names[int(t)];
+}
+
+template <class T>
+concept Real = std::same_as<T, float> || std::same_as<T, double>;
+template <class T>
+concept Complex = std::same_as<T, std::complex<float>> || std::same_as<T, std::complex<double>>;
+template <class T>
+concept Number = std::integral<T> || Real<T> || Complex<T>;
+
+// Integer types other than std::int32_t are widened to 64 bits.
+template <Number T>
+inline constexpr Type type_of = std::same_as<T, bool>                  ? Type::boolean
+                                : std::same_as<T, std::int32_t>        ? Type::i32
+                                : std::integral<T>                     ? Type::i64
+                                : std::same_as<T, float>               ? Type::f32
+                                : std::same_as<T, double>              ? Type::f64
+                                : std::same_as<T, std::complex<float>> ? Type::c64
+                                                                       : Type::c128;
+
+struct Nothing {};
+
+template <Type t>
+constexpr auto sample_of() {
+  if constexpr (t == Type::boolean) return bool{};
+  else if constexpr (t == Type::i32) return std::int32_t{};
+  else if constexpr (t == Type::i64) return Index{};
+  else if constexpr (t == Type::f32) return float{};
+  else if constexpr (t == Type::f64) return double{};
+  else if constexpr (t == Type::c64) return std::complex<float>{};
+  else if constexpr (t == Type::c128) return std::complex<double>{};
+  else return Nothing{};
+}
+template <Type t>
+using Native = decltype(sample_of<t>());
+
+// Unsigned values beyond the signed range saturate, so that they are reported as out of range and never wrap.
+template <Number T>
+constexpr Native<type_of<T>> to_native(T x) {
+  if constexpr (std::unsigned_integral<T> && sizeof(T) >= sizeof(Index))
+    return x > T(PTRDIFF_MAX) ? PTRDIFF_MAX : Index(x);
+  else return static_cast<Native<type_of<T>>>(x);
+}
+
+// False, but only once instantiated: for a static_assert that refuses a mistake.
+template <class...>
+inline constexpr bool refused = false;
+
+}  // namespace pullback::detail

@@ -1,0 +1,181 @@
+// Walks over strided arrays: whole, or one block of a fused loop at a time.
+#pragma once
+
+#include "pullback/core/view.hpp"
+#include "pullback/kernels/pack.hpp"
+
+namespace pullback::detail {
+
+// `count` elements from the `start`th on, of an array with these extents laid out in that order.
+template <int Rank>
+struct Block {
+  Index extent[unsigned(Rank)];
+  Order order;
+  Index start;
+  Index count;
+};
+
+// Calls `visit(first, stride, position, count)` on each evenly spaced run of x that lies in the block. `position`
+// counts from the block's start.
+template <class T, int Rank>
+PULLBACK_INLINE constexpr void for_each_run(const View<T, Rank>& view, const Block<Rank>& block, auto visit) {
+  if (block.count == 0) return;
+  if constexpr (Rank == 1) {
+    visit(view.data + block.start * view.stride[0], view.stride[0], Index(0), block.count);
+  } else {
+    const View<T, Rank> x = block.order == Order::row_major ? view : view.flipped();
+    int outer = Rank - 1;
+    Index length = x.extent[outer];
+    Index stride = x.stride[outer];
+    for (; outer > 0; length *= x.extent[--outer]) {
+      if (length == 1) stride = x.stride[outer - 1];
+      else if (x.extent[outer - 1] != 1 && x.stride[outer - 1] != stride * length) break;
+    }
+    Index index[unsigned(Rank)]{};
+    Index offset = 0;
+    Index rest = block.start / length;
+    Index skipped = block.start - rest * length;
+    for (int k = outer - 1; k >= 0 && rest != 0; --k) {
+      index[k] = rest % x.extent[k];
+      rest /= x.extent[k];
+      offset += index[k] * x.stride[k];
+    }
+    for (Index position = 0; position < block.count; skipped = 0) {
+      const Index count = length - skipped < block.count - position ? length - skipped : block.count - position;
+      visit(x.data + (offset + skipped * stride), stride, position, count);
+      position += count;
+      for (int k = outer - 1; k >= 0; --k) {
+        offset += x.stride[k];
+        if (++index[k] < x.extent[k]) break;
+        offset -= index[k] * x.stride[k];
+        index[k] = 0;
+      }
+    }
+  }
+}
+
+// The widest pack of T, or T itself where there is none.
+template <class T>
+constexpr auto widest_sample() {
+  if constexpr (Real<T> || std::same_as<T, std::int32_t> || std::same_as<T, Index>)
+    return Pack<T, pack_bytes / int(sizeof(T))>{};
+  else return T{};
+}
+template <class T>
+using Widest = decltype(widest_sample<T>());
+
+// to[i] = combine(to[i], from[i]) along two runs. `combine` takes numbers and packs.
+template <class T>
+PULLBACK_INLINE constexpr void combine_run(T* to, Index to_stride, const T* from, Index from_stride, Index count,
+                                           auto combine) {
+  using V = Widest<T>;
+  if constexpr (Packed<V>) {
+    if (!std::is_constant_evaluated() && to_stride == 1 && (from_stride == 0 || from_stride == 1) && count > 0) {
+      Index i = 0;
+      V next = splat<V>(*from);
+      for (; i + lanes<V> <= count; i += lanes<V>) {
+        if (from_stride == 1) next = load<V>(from + i);
+        store(to + i, combine(load<V>(to + i), next));
+      }
+      if (const int left = int(count - i); left > 0) {
+        if (from_stride == 1) next = load_first<V>(from + i, left);
+        store_first(to + i, combine(load_first<V>(to + i, left), next), left);
+      }
+      return;
+    }
+  }
+  for (Index i = 0; i < count; ++i) to[i * to_stride] = combine(to[i * to_stride], from[i * from_stride]);
+}
+
+template <class T>
+PULLBACK_INLINE constexpr void copy_run(T* to, Index to_stride, const T* from, Index from_stride, Index count) {
+  // The old value may be uninitialised, which a constant expression may not even pass on.
+  if (std::is_constant_evaluated() || !Packed<Widest<T>>) {
+    for (Index i = 0; i < count; ++i) to[i * to_stride] = from[i * from_stride];
+  } else {
+    combine_run(to, to_stride, from, from_stride, count, [](const auto& /*old*/, auto x) { return x; });
+  }
+}
+
+template <class T, int Rank>
+[[gnu::noinline]] constexpr void read_block(const View<T, Rank>& x, const Block<Rank>& block, T* to) {
+  for_each_run(x, block, [to](const T* first, Index stride, Index position, Index count) {
+    copy_run(to + position, 1, first, stride, count);
+  });
+}
+
+// Calls `visit(a_first, a_stride, b_first, b_stride, count)` on matching runs of two arrays of one shape.
+template <int axis = 0, class T, class U, int Rank>
+constexpr void zip_runs(const View<T, Rank>& a, const View<U, Rank>& b, const auto& visit) {
+  if constexpr (axis == 0) {
+    if (a.size() == 0) return;
+    if constexpr (Rank > 1) {
+      const Order order = a.order();
+      if (a.is_dense(order) && b.is_dense(order)) return visit(a.data, 1, b.data, 1, a.size());
+      return order == Order::row_major ? zip_runs<1>(a, b, visit) : zip_runs<1>(a.flipped(), b.flipped(), visit);
+    }
+  }
+  if constexpr (Rank == 0) {
+    visit(a.data, 1, b.data, 1, 1);
+  } else if constexpr (Rank == 1 || axis == Rank) {
+    visit(a.data, a.stride[Rank - 1], b.data, b.stride[Rank - 1], a.extent[Rank - 1]);
+  } else if constexpr (axis > 0) {
+    View<T, Rank> a_part = a;
+    View<U, Rank> b_part = b;
+    for (Index i = 0; i < a.extent[axis - 1]; ++i) {
+      a_part.data = a.data + i * a.stride[axis - 1];
+      b_part.data = b.data + i * b.stride[axis - 1];
+      zip_runs<axis + 1>(a_part, b_part, visit);
+    }
+  }
+}
+
+template <class T, int Rank>
+[[gnu::noinline]] constexpr void copy_array(const View<T, Rank>& to, const View<T, Rank>& from) {
+  zip_runs(to, from, [](T* a, Index a_stride, const T* b, Index b_stride, Index count) {
+    copy_run(a, a_stride, b, b_stride, count);
+  });
+}
+
+template <class T, int Rank>
+[[gnu::noinline]] constexpr void add_array(const View<T, Rank>& to, const View<T, Rank>& from) {
+  zip_runs(to, from, [](T* a, Index a_stride, const T* b, Index b_stride, Index count) {
+    combine_run(a, a_stride, b, b_stride, count, [](auto x, auto y) { return decltype(x)(x + y); });
+  });
+}
+
+// `value` at every position of an array shaped like x.
+template <class T, class U, int Rank>
+constexpr View<T, Rank> repeated(T& value, const View<U, Rank>& x) {
+  View<T, Rank> all{&value, {}, {}};
+  for (int k = 0; k < Rank; ++k) all.extent[k] = x.extent[k];
+  return all;
+}
+
+template <class T, int Rank>
+constexpr void fill_array(const View<T, Rank>& to, std::type_identity_t<T> value) {
+  copy_array(to, repeated(value, to));
+}
+
+// Lets a kernel treat a scalar as an array of rank 0.
+template <class T>
+constexpr auto as_view(T& x) {
+  if constexpr (is_view<std::remove_const_t<T>>) return x;
+  else return View<T, 0>{&x, {}, {}};
+}
+
+// x at the given extents. It repeats along the axes in the bit set `added`, which it lacks, and along its axes of
+// size 1.
+template <int Rank, class T, int From>
+constexpr View<T, Rank> stretched(const View<T, From>& x, const Index* extent, std::int64_t added) {
+  View<T, Rank> wide{x.data, {}, {}};
+  for (int k = 0, own = 0; k < Rank; ++k) {
+    wide.extent[k] = extent[k];
+    if ((added >> k & 1) != 0) continue;
+    wide.stride[k] = x.extent[own] == 1 ? 0 : x.stride[own];
+    ++own;
+  }
+  return wide;
+}
+
+}  // namespace pullback::detail
