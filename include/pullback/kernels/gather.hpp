@@ -1,0 +1,156 @@
+// Gather and scatter-add along one axis, a block of a fused loop at a time.
+//
+// Both relate a `table` to a `list`, which has one slice per id: list[p..., k, q...] belongs to table[p..., ids[k],
+// q...]. A negative id has no slice in the table. The block is a flat range of the list.
+#pragma once
+
+#include <bit>
+
+#include "pullback/kernels/ids.hpp"
+
+namespace pullback::detail {
+
+// Moves elements one way between table and list. Each takes numbers and packs.
+struct Gathering {
+  template <class V>
+  PULLBACK_INLINE static constexpr void move(const ElementOf<V>* table, ElementOf<V>* list) {
+    store(list, load<V>(table));
+  }
+  template <class V>
+  PULLBACK_INLINE static constexpr void drop(ElementOf<V>* list) {
+    store(list, V{});
+  }
+};
+struct Scattering {
+  template <class V>
+  PULLBACK_INLINE static constexpr void move(ElementOf<V>* table, const ElementOf<V>* list) {
+    store(table, V(load<V>(table) + load<V>(list)));
+  }
+  template <class V>
+  PULLBACK_INLINE static constexpr void drop(const ElementOf<V>* /*list*/) {}
+};
+
+// Rows of one element.
+template <class Way, class T, class L, Id I>
+[[gnu::noinline]] constexpr void move_elements(T* table, Index stride, const I* ids, Index id_stride, L* list,
+                                               Index count) {
+  const auto move = [table](Index offset, Index id, L* element) {
+    if (id >= 0) [[likely]]
+      Way::template move<T>(table + offset, element);
+    else Way::template drop<T>(element);
+  };
+  if (stride == 1 && id_stride == 1) {
+#pragma GCC unroll 8
+    for (Index k = 0; k < count; ++k) move(ids[k], ids[k], list + k);
+  } else {
+    for (Index k = 0; k < count; ++k) move(ids[k * id_stride] * stride, ids[k * id_stride], list + k);
+  }
+}
+
+// By address, because it may lie outside any array, where a prefetch is harmless and a pointer may not point.
+PULLBACK_INLINE void prefetch(const void* base, Index bytes) {
+  __builtin_prefetch(std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(base) + std::uintptr_t(bytes)));
+}
+
+// Rows of elements that lie side by side: `Lines` cache lines of them, or else `any_width`. The first `known` ids can
+// be read, so that rows are fetched well before their turn.
+template <class Way, int Lines, class T, class L, Id I>
+[[gnu::noinline]] void move_rows(T* table, Index stride, Index any_width, const I* ids, Index id_stride, Index known,
+                                 L* list, Index count) {
+  using V = Widest<T>;
+  constexpr Index bytes = sizeof(T);
+  constexpr Index ahead = 16;
+  const Index width = Lines == 0 ? any_width : Lines * 64 / bytes;
+  const Index whole = width - width % lanes<V>;
+  for (Index k = 0; k < count; ++k, list += width) {
+    if (k + ahead < known) {
+      const Index later = std::max<Index>(ids[(k + ahead) * id_stride], 0) * stride;
+      for (int line = 0; line < std::max(Lines, 1); ++line) {
+        prefetch(table, later * bytes + 64 * line);
+        prefetch(list, ahead * width * bytes + 64 * line);
+      }
+    }
+    if (const Index id = ids[k * id_stride]; id >= 0) [[likely]] {
+      T* row = table + id * stride;
+#pragma GCC unroll 2
+      for (Index j = 0; j < whole; j += lanes<V>) Way::template move<V>(row + j, list + j);
+      for (Index j = whole; j < width; ++j) Way::template move<T>(row + j, list + j);
+    } else {
+      for (Index j = 0; j < whole; j += lanes<V>) Way::template drop<V>(list + j);
+      for (Index j = whole; j < width; ++j) Way::template drop<T>(list + j);
+    }
+  }
+}
+
+template <class Way, class T, int Rank, class L, Id I>
+constexpr void move_slices(const View<T, Rank>& given, int axis, const View<I, 1>& ids, const Block<Rank>& block,
+                           L* list) {
+  if (block.count == 0) return;
+  if constexpr (Rank == 1) {
+    move_elements<Way>(given.data, given.stride[0], &ids(block.start), ids.stride[0], list, block.count);
+  } else {
+    const bool flip = block.order == Order::column_major;
+    View<T, Rank> slice = flip ? given.flipped() : given;
+    if (flip) axis = Rank - 1 - axis;
+    if (slice.extent[axis] == 0) {
+      for (Index i = 0; i < block.count; ++i) Way::template drop<T>(list + i);
+      return;
+    }
+    Index width = 1;
+    bool side_by_side = !std::is_constant_evaluated();
+    for (int k = Rank - 1; k > axis; width *= slice.extent[k--])
+      side_by_side = side_by_side && (slice.extent[k] == 1 || slice.stride[k] == width);
+    const Index stride = slice.stride[axis];
+    const Index length = ids.extent[0];
+    slice.extent[axis] = 1;
+
+    for (Index at = block.start, left = block.count; left > 0;) {
+      const Index row = at / width;
+      const Index column = at - row * width;
+      const Index outer = row < length ? 0 : row / length;
+      const Index k = row - outer * length;
+      Index moved = 0;
+      if (column == 0 && left >= width && (side_by_side || width == 1)) {
+        T* table = given.data;
+        for (Index a = axis - 1, rest = outer; rest != 0; rest /= slice.extent[a--])
+          table += rest % slice.extent[a] * slice.stride[a];
+        const Index rows = std::min(left / width, length - k);
+        const Index bytes = width * Index(sizeof(T));
+        if (width == 1) move_elements<Way>(table, stride, &ids(k), ids.stride[0], list, rows);
+        else
+          (bytes == 64 ? move_rows<Way, 1, T, L, I>
+           : bytes == 128
+               ? move_rows<Way, 2, T, L, I>
+               : move_rows<Way, 0, T, L, I>)(table, stride, width, &ids(k), ids.stride[0], length - k, list, rows);
+        moved = rows * width;
+      } else {
+        // Part of a row, or a row with gaps.
+        moved = std::min(width - column, left);
+        if (ids(k) < 0) {
+          for (Index i = 0; i < moved; ++i) Way::template drop<T>(list + i);
+        } else {
+          slice.data = given.data + ids(k) * stride;
+          for_each_run(slice, Block<Rank>{{}, Order::row_major, outer * width + column, moved},
+                       [list](T* first, Index step, Index position, Index count) {
+                         for (Index i = 0; i < count; ++i) Way::template move<T>(first + i * step, list + position + i);
+                       });
+        }
+      }
+      at += moved, list += moved, left -= moved;
+    }
+  }
+}
+
+template <class T, int Rank, Id I>
+constexpr void gather_block(const View<T, Rank>& table, int axis, const View<I, 1>& ids, const Block<Rank>& block,
+                            T* list) {
+  move_slices<Gathering>(table, axis, ids, block, list);
+}
+
+template <class T, int Rank, Id I>
+constexpr void scatter_add_block(const View<T, Rank>& table, int axis, const View<I, 1>& ids, const Block<Rank>& block,
+                                 const T* list) {
+  move_slices<Scattering>(table, axis, ids, block, list);
+}
+
+}  // namespace pullback::detail
