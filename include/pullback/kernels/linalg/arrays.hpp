@@ -1,0 +1,257 @@
+// The kernels on arrays of any rank, whose last two axes are the matrix. Start reading here.
+//
+// `N` is the order if it is fixed and small, and otherwise `dynamic`. Each call takes one of three routes, and compiles
+// only those that it can take:
+//
+//   small fixed order    unrolled; one matrix per lane if there are batch axes
+//   one matrix           blocked
+//   a batch              either, by its order at run time
+//
+// Only the blocked route reads `factors`. `context` gives `label`, for messages, and `scratch<T>(count)`.
+#pragma once
+
+#include "pullback/kernels/linalg/cholesky.hpp"
+#include "pullback/kernels/linalg/determinant.hpp"
+#include "pullback/kernels/linalg/eigh.hpp"
+#include "pullback/kernels/linalg/matmul.hpp"
+
+namespace pullback::detail::linalg {
+
+template <class T, int Rank>
+constexpr Index order_of(const View<T, Rank>& a) {
+  return a.extent[Rank - 1];
+}
+
+// Whether a batch of matrices of order n is unrolled, and so has no stored factors.
+constexpr bool is_unrolled(Index n) { return n >= 1 && n <= max_small; }
+
+// Calls `unrolled.template operator()<n, V>()` or `blocked(T{})`; the argument only delays its compilation.
+template <int N, bool batched, class T>
+PULLBACK_INLINE constexpr void route(Index n, const auto& unrolled, const auto& blocked) {
+  using V = LanesOf<T, batched>;
+  if constexpr (N != dynamic) {
+    unrolled.template operator()<N, V>();
+  } else if constexpr (!batched) {
+    blocked(T{});
+  } else {
+    if (n == 1) unrolled.template operator()<1, V>();
+    else if (n == 2) unrolled.template operator()<2, V>();
+    else if (n == 3) unrolled.template operator()<3, V>();
+    else if (n == 4) unrolled.template operator()<4, V>();
+    else blocked(T{});
+  }
+}
+
+// For kernels that refuse nothing.
+constexpr void for_all_stacks(const auto& kernel, const auto&... x) {
+  for_each_stack("", [&](const auto&... stack) { return kernel(stack...), Refusal{}; }, x...);
+}
+
+// The extents in which `factor_all` stores the factors of each matrix.
+constexpr Index factor_rows(Index n, bool batched) { return n == 0 || (batched && is_unrolled(n)) ? 0 : n + 2; }
+constexpr Index factor_length(Index n, Index bytes) { return padded(n, bytes); }
+
+template <class T, int Rank>
+constexpr void factor_all(auto& context, const View<T, Rank>& factors, const View<T, Rank>& a) {
+  if (factors.size() == 0) return;
+  const Index n = order_of(a);
+  T* scratch = context.template scratch<T>(factor_scratch<T>(n));
+  for_all_stacks(
+      [&](const Stack<T>& f, const Stack<T>& m) {
+        for (Index k = 0; k < m.extent[0]; ++k) factor(Factors<T>(item(f, k), n), item(m, k), scratch);
+      },
+      factors, a);
+}
+
+template <int N, class T, int Rank>
+constexpr void solve_all(auto& context, const View<T, Rank>& x, const auto& a, const auto& factors, const auto& b,
+                         SolveMode mode) {
+  const Index n = order_of(a);
+  route<N, (Rank > 2), T>(
+      n,
+      [&]<int M, class V>() {
+        for_each_stack(context.label, [&](const auto&... s) { return solve_small<M, V>(s..., mode); }, x, a, b);
+      },
+      [&]<class U>(U) {
+        U* scratch = context.template scratch<U>(working_size<U>(n, order_of(x)));
+        for_each_stack(
+            context.label, [&](const auto&... s) { return solve_large<U>(s..., mode, scratch); }, x, factors, b);
+      });
+}
+
+template <int N, class T, int Rank>
+constexpr void invert_all(auto& context, const View<T, Rank>& y, const auto& a, const auto& factors, SolveMode mode) {
+  if (y.size() == 0) return;
+  const Index n = order_of(a);
+  T line[2 * max_small - 1]{};
+  solve_all<N>(context, y, a, factors, identity(n <= max_small ? line : context.template scratch<T>(2 * n), n), mode);
+}
+
+// x may be b.
+template <int N, class T, int Rank>
+constexpr void solve_all_triangles(auto& context, const View<T, Rank>& x, const auto& a, const auto& b, bool lower,
+                                   Diagonal diagonal) {
+  const Index n = order_of(a);
+  route<N, (Rank > 2), T>(
+      n,
+      [&]<int M, class V>() {
+        const auto kernel = [&](const auto&... s) { return solve_small_triangles<M, V>(s..., lower, diagonal); };
+        for_each_stack(context.label, kernel, x, a, b);
+      },
+      [&]<class U>(U) {
+        U* scratch = context.template scratch<U>(working_size<U>(n, order_of(x)));
+        const auto kernel = [&](const auto&... s) { return solve_triangles<true, U>(s..., lower, diagonal, scratch); };
+        for_each_stack(context.label, kernel, x, a, b);
+      });
+}
+
+// x = (l l^H)^-1 b, for a dense x.
+template <int N, class T, int Rank>
+constexpr void solve_all_positive(auto& context, const View<T, Rank>& x, const auto& l, const auto& b) {
+  const auto conjugate = [&] {
+    for (Index e = 0; Complex<T> && e < x.size(); ++e) x.data[e] = conjugated(x.data[e]);
+  };
+  solve_all_triangles<N>(context, x, l, b, true, Diagonal::stored);
+  conjugate();
+  solve_all_triangles<N>(context, x, transposed(l), x, false, Diagonal::stored);
+  conjugate();
+}
+
+// Zeroes each column of x whose column of b is zero, whatever the matrix held.
+constexpr void keep_zero_columns(const auto& x, const auto& b) {
+  for_all_stacks(
+      []<class T>(const Stack<T>& to, const Stack<T>& from) {
+        for (Index k = 0; k < to.extent[0] && to.extent[1] > 0; ++k)
+          for (Index j = 0; j < to.extent[2]; ++j)
+            if (is_zero(part(item(from, k), 0, j, to.extent[1], 1)))
+              fill_matrix(part(item(to, k), 0, j, to.extent[1], 1), T(0));
+      },
+      x, b);
+}
+
+template <int N, class T, int Rank>
+constexpr void cholesky_all(auto& context, const View<T, Rank>& l, const View<T, Rank>& a) {
+  route<N, (Rank > 2), T>(
+      order_of(a),
+      [&]<int M, class V>() {
+        for_each_stack(context.label, [&](const auto&... s) { return cholesky_small<M, V>(s...); }, l, a);
+      },
+      [&]<class U>(U) {
+        U* scratch = context.template scratch<U>(l.size() == 0 ? 0 : cholesky_scratch<U>(order_of(a)));
+        for_each_stack(context.label, [&](const auto&... s) { return cholesky_large<U>(s..., scratch); }, l, a);
+      });
+}
+
+template <int N, class T, int Rank>
+constexpr void determinant_all(const View<T, Rank - 2>& det, const View<T, Rank>& a, const auto& factors) {
+  route<N, (Rank > 2), T>(
+      order_of(a),
+      [&]<int M, class V>() {
+        for_all_stacks([](const auto&... s) { determinants_small<M, V>(s...); }, as_matrices(det), a);
+      },
+      [&]<class U>(U) {
+        for_all_stacks([&](const auto&... s) { determinants_large<U>(s..., order_of(a)); }, as_matrices(det), factors);
+      });
+}
+
+template <int N, class T, int Rank>
+constexpr void log_determinant_all(const auto& sign, const auto& log_size, const View<T, Rank>& a,
+                                   const auto& factors) {
+  route<N, (Rank > 2), T>(
+      order_of(a),
+      [&]<int M, class V>() {
+        for_all_stacks([](const auto&... s) { log_determinants_small<M, V>(s...); }, as_matrices(sign),
+                       as_matrices(log_size), a);
+      },
+      [&]<class U>(U) {
+        for_all_stacks([&](const auto&... s) { log_determinants_large<U>(s..., order_of(a)); }, as_matrices(sign),
+                       as_matrices(log_size), factors);
+      });
+}
+
+template <class T>
+constexpr CofactorScratch<T> cofactor_scratch(auto& context, Index n, int directions) {
+  // `cofactors_by_inverse` needs less: a working copy and an identity.
+  return {context.template scratch<T>(CofactorScratch<T>::number_count(n, directions, true)),
+          context.template scratch<Index>(CofactorScratch<T>::integer_count(n, directions))};
+}
+
+// out = weight times the cofactor matrix, or times its derivative along each of `directions` in turn.
+template <int N, class T, int Rank>
+constexpr void cofactor_all(auto& context, const View<T, Rank>& out, const View<T, Rank - 2>& weight,
+                            const View<T, Rank>& a, const auto& factors, const auto&... directions) {
+  if (out.size() == 0) return;
+  constexpr int count = sizeof...(directions);
+  const Index n = order_of(a);
+  if constexpr (count > 0) {
+    const auto run = [&](const CofactorScratch<T>& scratch) {
+      for_all_stacks(
+          [&](const Stack<T>& to, const Stack<T>& m, const Stack<T>& w, const auto&... g) {
+            const Stack<T> all[] = {g...};
+            cofactor_derivatives<N == dynamic>(to, m, w, all, count, scratch);
+          },
+          out, a, as_matrices(weight), directions...);
+    };
+    if constexpr (N == dynamic) {
+      run(cofactor_scratch<T>(context, n, count));
+    } else {
+      T numbers[CofactorScratch<T>::number_count(N, count, false)]{};
+      Index integers[CofactorScratch<T>::integer_count(N, count)]{};
+      run({numbers, integers});
+    }
+  } else {
+    route<N, (Rank > 2), T>(
+        n,
+        [&]<int M, class V>() {
+          for_all_stacks([](const auto&... s) { cofactors_small<M, V>(s...); }, out, a, as_matrices(weight));
+        },
+        [&]<class U>(U) {
+          const CofactorScratch<U> scratch = cofactor_scratch<U>(context, n, 0);
+          for_all_stacks([&](const auto&... s) { cofactors_large<U>(s..., scratch); }, out, a, factors,
+                         as_matrices(weight));
+        });
+  }
+}
+
+template <class T, int Rank>
+void eigh_all(auto& context, const View<RealPart<T>, Rank - 1>& values, const View<T, Rank>& vectors,
+              const View<T, Rank>& a) {
+  if (a.size() == 0) return;
+  using Solver = Eigensolver<T>;
+  const Index n = order_of(a);
+  Solver solver(n, context.template scratch<T>(Solver::number_count(n)),
+                context.template scratch<RealPart<T>>(Solver::real_count(n)));
+  const auto kernel = [&](const Stack<RealPart<T>>& w, const Stack<T>& v, const Stack<T>& m) {
+    Refusal refusal;
+    for (Index k = 0; k < m.extent[0] && !refusal; ++k)
+      (refusal = solver.run(item(w, k), item(v, k), item(m, k))).item = k;
+    return refusal;
+  };
+  for_each_stack(context.label, kernel, as_columns(values), vectors, a);
+}
+
+// c = scale a b, summed over the batch axes along which only the dense c is broadcast. With `guarded`, zeros win
+// against infinities and NaNs; the fast product serves unless its result shows that it met one.
+template <bool guarded, class T, int Rank, int RankA, int RankB>
+constexpr void multiply_all(auto& context, const View<T, Rank>& c, const View<T, RankA>& a, const View<T, RankB>& b,
+                            RealPart<T> scale) {
+  const Index size = c.size();
+  if (size == 0) return;
+  constexpr int axes = (RankA > RankB ? RankA : RankB) - 2;
+  bool adds = false;
+  for (int back = 0; back < axes; ++back)
+    adds = adds || (batch_extent(c, back) == 1 && (batch_extent(a, back) != 1 || batch_extent(b, back) != 1));
+  const auto run = [&](const auto& kernel) {
+    for (Index e = 0; adds && e < size; ++e) c.data[e] = T(0);
+    for_all_stacks([&](const auto&... s) { kernel(Product<T>{s..., scale, adds}); }, c, a, b);
+  };
+  T* scratch = context.template scratch<T>(product_scratch<T>(c.extent[Rank - 2], order_of(a), order_of(c)));
+  run([&](const Product<T>& p) { multiply_stacks<(axes > 0)>(p, scratch); });
+  if constexpr (guarded) {
+    unsigned doubtful = 0;
+    for (Index e = 0; e < size; ++e) doubtful |= unsigned(!is_finite(c.data[e]));
+    if (doubtful != 0) run([](const Product<T>& p) { multiply_plain(p, true); });
+  }
+}
+
+}  // namespace pullback::detail::linalg
