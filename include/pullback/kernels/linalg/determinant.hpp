@@ -103,7 +103,7 @@ PULLBACK_INLINE constexpr auto expand_determinant(V& det, const V* a) {
     permanent += size[j] * bound[j];
   }
   const R clear = select(det == V{}, terms, magnitude(det) * (1 / (8 * epsilon<ElementOf<V>>)));
-  return not_below(permanent, terms * tolerated_loss) | not_below(permanent, clear * tolerated_loss);
+  return not_below(permanent, select(clear < terms, clear, terms) * tolerated_loss);
 }
 
 // Two rows that are nearly parallel lose digits in their minors. Nothing else does: the cofactors are then exact for a

@@ -83,12 +83,15 @@ void multiply_small(const Product<T> p) {
   }
 }
 
-// A column times a row of fixed length needs no transposition: it is the row, scaled once per entry of the column.
-template <int columns, class T>
+// A column times a row of four needs no transposition: it is the row, scaled once per entry of the column.
+template <class T>
 void multiply_outer(const Product<T> p) {
+  using V = Pack<T, (4 * sizeof(T) <= pack_bytes ? 4 : 2)>;
   for (Index k = 0; k < p.c.extent[0]; ++k) {
-    const auto row = p.scale * load<Pack<T, columns>>(&p.b(k, 0, 0));
-    for (Index i = 0; i < p.rows(); ++i) store(&p.c(k, i, 0), p.a(k, i, 0) * row);
+    for (int j = 0; j < 4; j += lanes<V>) {
+      const V row = p.scale * load<V>(&p.b(k, 0, j));
+      for (Index i = 0; i < p.rows(); ++i) store(&p.c(k, i, j), p.a(k, i, 0) * row);
+    }
   }
 }
 
@@ -128,7 +131,7 @@ constexpr void multiply_stacks(const Product<T>& given, T* scratch) {
     if (!p.is_small()) return multiply_large(p, scratch);
     if constexpr (batched && Real<T>) {
       const bool outer = p.depth() == 1 && !p.adds && p.b.stride[2] == 1 && p.c.stride[2] == 1;
-      return outer && p.columns() == 4 ? multiply_outer<4>(p) : multiply_small(p);
+      return outer && p.columns() == 4 ? multiply_outer(p) : multiply_small(p);
     }
   }
   multiply_plain(given, false);
