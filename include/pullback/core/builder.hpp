@@ -61,7 +61,7 @@ struct Site {
   constexpr Values from(int k) const { return Values(inputs + k, count - k); }
 };
 
-inline constexpr Op root_op{"root", 0, 0, nullptr, nullptr, nullptr, nullptr};
+inline constexpr Op root_op{"root", 0, 0, nullptr, nullptr, nullptr, nullptr, nullptr};
 
 struct Builder : Program {
   static constexpr int buckets = 4096;

@@ -51,12 +51,15 @@ struct Hooks {
   static constexpr void sweep([[maybe_unused]] Reverse& reverse, [[maybe_unused]] int step) {
     if constexpr (sweeps) D::sweep(reverse, step);
   }
+  static constexpr void advance([[maybe_unused]] Forward& forward, [[maybe_unused]] int step) {
+    if constexpr (sweeps) D::advance(forward, step);
+  }
 };
 
 template <class D>
 struct Registered {
   using H = Hooks<D>;
-  static constexpr Op op{D::name, hash_of<D>(), D::traits, &H::rewrite, &H::pull, &H::push, &H::sweep};
+  static constexpr Op op{D::name, hash_of<D>(), D::traits, &H::rewrite, &H::pull, &H::push, &H::sweep, &H::advance};
   static_assert(sizeof(Define<hash_of<D>(), D>) > 0);
 };
 

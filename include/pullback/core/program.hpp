@@ -15,6 +15,7 @@ namespace pullback::detail {
 struct Value;
 struct Site;
 class Reverse;
+class Forward;
 template <class T>
 class List;
 
@@ -50,7 +51,8 @@ inline constexpr Traits takes = 1 << 25;         // holds its inputs from 1 on, 
 inline constexpr Traits has_pull = 1 << 26;      // a reverse rule
 inline constexpr Traits has_push = 1 << 27;      // a forward rule of its own
 inline constexpr Traits has_rewrite = 1 << 28;   // simplifies itself when added
-inline constexpr Traits has_sweep = 1 << 29;     // steers the reverse sweep through its scopes
+inline constexpr Traits has_sweep = 1 << 29;     // steers both sweeps through its scopes
+inline constexpr Traits lists = 1 << 30;         // its inputs are its elements, row by row
 }  // namespace trait
 
 // An op as the passes see it; op.hpp makes one from each op's struct. Ops are compared by `id` and their hooks are
@@ -63,6 +65,7 @@ struct Op {
   void (*pull)(const Site&, const Value* cotangents, Value* input_cotangents);
   void (*push)(const Site&, const Value* tangents, Value* result_tangents);
   void (*sweep)(Reverse&, int step);
+  void (*advance)(Forward&, int step);
 };
 
 // No default member values: large arrays of steps must be cheap to zero.

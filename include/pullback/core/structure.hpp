@@ -59,6 +59,8 @@ template <class T>
 using IsTraced = std::bool_constant<Traced<T>>;
 template <class T>
 using IsForeign = std::bool_constant<!Operand<T>>;
+template <class T>
+using IsPlain = std::bool_constant<!Traced<T>>;
 template <class... T>
 concept AnyTraced = (any_leaf<IsTraced, T>() || ...);
 // An operand, or a structure of them.

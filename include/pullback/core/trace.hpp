@@ -4,35 +4,10 @@
 // its children, program/replay.hpp runs the recipes later, and at run time only literals and captured data are noted.
 #pragma once
 
-#include "pullback/core/leaves.hpp"
 #include "pullback/core/structure.hpp"
+#include "pullback/core/tree.hpp"
 
 namespace pullback::detail {
-
-// The nodes of a named tree. Children appear by name, so that no type is spelled at more than one level.
-namespace tree {
-template <class Recipe, Name... Children>
-struct Node {};
-template <class Form, int position>
-struct Argument {};
-template <class Form>
-struct Captured {};
-// Stands for the `opening` of the binder around it: an inner function's own arguments.
-template <Name opening>
-struct Bound {};
-// Like a node, but its first child is bound while the others are replayed.
-template <class Recipe, Name... Children>
-struct Binder {};
-}  // namespace tree
-
-// The lowest bit of a name tells whether the tree holds run-time data.
-constexpr bool holds_data(Name tree) { return (tree & 1) != 0; }
-
-template <class Tree, bool data>
-struct Naming {
-  static constexpr Name name = (hash_of<Tree>() & ~Name(3)) | 2 | Name(data);
-  static_assert(sizeof(Define<name, Tree>) > 0);
-};
 
 template <class E>
 constexpr Value value_of(const E& x) {

@@ -3,12 +3,14 @@
 //   float, double   scalar.hpp, scalar_logistic.hpp and gamma.hpp; in constant evaluation they call constant.hpp
 //   packs of them   pack_*.hpp
 //   std::complex    complex.hpp
+//   integers        integer.hpp
 //
 // docs/accuracy.md lists their errors.
 #pragma once
 
 #include "pullback/kernels/math/complex.hpp"
 #include "pullback/kernels/math/gamma.hpp"
+#include "pullback/kernels/math/integer.hpp"
 #include "pullback/kernels/math/pack_basic.hpp"
 #include "pullback/kernels/math/pack_circular.hpp"
 #include "pullback/kernels/math/pack_exp.hpp"

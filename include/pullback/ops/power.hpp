@@ -1,0 +1,78 @@
+// Powers and roots.
+#pragma once
+
+#include "pullback/ops/exponential.hpp"
+
+namespace pullback {
+namespace detail {
+
+struct Sqrt : Costly<> {
+  static constexpr const char* name = "sqrt";
+  PULLBACK_INLINE static constexpr auto apply(auto x) { return math::sqrt(x); }
+  static constexpr auto pull(auto g, auto y, auto /*x*/) { return g * 0.5 / y; }
+};
+struct Rsqrt : Costly<> {
+  static constexpr const char* name = "rsqrt";
+  PULLBACK_INLINE static constexpr auto apply(auto x) { return math::rsqrt(x); }
+  static constexpr auto pull(auto g, auto y, auto /*x*/) { return g * (y * -0.5 * y * y); }
+};
+struct Cbrt : Costly<> {
+  static constexpr const char* name = "cbrt";
+  PULLBACK_INLINE static constexpr auto apply(auto x) { return math::cbrt(x); }
+  static constexpr auto pull(auto g, auto y, auto /*x*/) { return g / (y * y * 3); }
+};
+
+// The slope in x is 0 where p is 0, and that in p is 0 where the power is.
+struct Pow : Map<2, simplifies | trait::costly> {
+  static constexpr const char* name = "pow";
+  template <class V>
+  PULLBACK_INLINE static constexpr V apply(V x, V p) {
+    if (!any(p != splat<V>(2))) return math::mul(x, x);  // In a function that is not frozen, 2 is no constant.
+    if (!any(p != splat<V>(1))) return x;
+    return math::pow(x, p);
+  }
+  static constexpr auto pull(auto g, auto y, auto x, auto p) {
+    return Cotangents{
+        {g * (p.with_mask(true) * pow(x, p - 1)).with_mask(false), g * (y.with_mask(true) * log(x)).with_mask(false)}};
+  }
+  static constexpr Value rewrite(Handle auto y) {
+    const auto x = y.input(0);
+    const auto p = y.input(1);
+    if (!p.is_constant()) return {};
+    if (p.equals(0)) return fill(decltype(y)(constant(y, 1)), y.shape());
+    return p.equals(1) ? x : p.equals(2) ? x * x : p.equals(3) ? x * x * x : p.equals(4) ? (x * x) * (x * x) : Value{};
+  }
+};
+
+// The gradient at the origin is 0.
+struct Hypot : Costly<2> {
+  static constexpr const char* name = "hypot";
+  PULLBACK_INLINE static constexpr auto apply(auto a, auto b) { return math::hypot(a, b); }
+  static constexpr auto pull(auto g, auto y, auto a, auto b) {
+    return Cotangents{{g * map<GuardedDiv>(a, y), g * map<GuardedDiv>(b, y)}};
+  }
+};
+
+struct Square {
+  static constexpr const char* name = "square";
+  static constexpr Value of(Handle auto x) { return x * x; }
+};
+
+}  // namespace detail
+
+PULLBACK_DETAIL_UNARY(sqrt, Sqrt, floating)
+PULLBACK_DETAIL_UNARY(rsqrt, Rsqrt, floating)
+PULLBACK_DETAIL_UNARY(cbrt, Cbrt, real)
+PULLBACK_DETAIL_BINARY(pow, Pow, floating)
+PULLBACK_DETAIL_BINARY(hypot, Hypot, real)
+
+constexpr auto square(const detail::Operand auto& x) {
+  return detail::elementwise<detail::Square, detail::Domain::numbers>(x);
+}
+constexpr auto cube(const detail::Operand auto& x) { return pullback::pow(x, 3); }
+
+namespace detail::form {
+constexpr auto cwiseSqrt(const Traced auto& x) { return pullback::sqrt(x); }
+}  // namespace detail::form
+
+}  // namespace pullback

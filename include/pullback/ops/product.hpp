@@ -1,0 +1,255 @@
+// Products of matrices and vectors, and diagonals.
+//
+// A product with a masked operand is guarded, which its attribute says. Its rule then is guarded too.
+#pragma once
+
+#include "pullback/kernels/matvec.hpp"
+#include "pullback/ops/block.hpp"
+#include "pullback/ops/operators.hpp"
+#include "pullback/ops/reduction.hpp"
+
+namespace pullback {
+namespace detail {
+
+template <class D>
+constexpr Value emit_product(Handle auto a, Value b, const Values& shape) {
+  const bool guarded = a.masked || b.masked;
+  return emit<D>(a.builder, a.type(), {a, b}, shape, guarded).with_mask(guarded);
+}
+
+// The product rule, for an op that is linear in each of two inputs.
+template <class D>
+struct Bilinear {
+  static constexpr Value input(const Site& in, int k) { return in[k].with_mask(in.attribute != 0); }
+  static constexpr auto push(const auto* tangents, auto /*y*/, const auto& in) {
+    using V = std::remove_cvref_t<decltype(*tangents)>;
+    const V by_first = tangents[0] ? D::of(tangents[0], input(in, 1)) : V{};
+    const V by_second = tangents[1] ? D::of(V(input(in, 0)), tangents[1]) : V{};
+    return !by_first ? by_second : !by_second ? by_first : by_first + by_second;
+  }
+};
+
+constexpr Value outer(Handle auto u, Value v) {
+  const Values shape{u.extent(0), v.extent(0)};
+  return broadcast(u, shape, 2) * broadcast(decltype(u)(v), shape, 1);
+}
+
+// As many rows as fit in the first-level cache, if that leaves the kernels runs that are long enough.
+template <class T>
+constexpr Index rows_per_block(const View<T, 2>& a) {
+  constexpr Index cache = 32768 / sizeof(T);
+  constexpr Index least = 8 * pack_bytes / sizeof(T);
+  const Index rows = cache / (a.extent[1] + 1);
+  if (a.stride[0] != 1) return rows < 24 ? 24 : rows - rows % 24;
+  return rows < least ? 4096 : rows - rows % least;
+}
+
+struct VecMat;
+
+// A x, which a fused loop asks for band by band.
+struct MatVec : Bilinear<MatVec> {
+  static constexpr const char* name = "matvec";
+  static constexpr Traits traits = trait::source | trait::costly | trait::has_pull | trait::has_push;
+  static constexpr Index block_size(auto a, auto /*x*/) { return rows_per_block(a); }
+  template <class T, class Context>
+  static constexpr void block(Context& /*context*/, const Block<1>& block, T* y, View<T, 2> a, View<T, 1> x) {
+    for (Index i = 0; i < block.count; ++i) y[i] = T{};
+    add_product<Context::attribute != 0>(y, band_of(a, block), x);
+  }
+  template <Handle V>
+  static constexpr Value of(V a, Value x) {
+    if (!is_small(a)) return emit_product<MatVec>(a, x, {a.extent(0)});
+    return sum(a * broadcast(V(x), a.shape(), 1), 2);
+  }
+  static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
+    return Cotangents{{outer(g, input(in, 1)), vecmat(g, input(in, 0))}};
+  }
+};
+
+// A^T v, which takes v from a fused loop while the same band of A is in cache.
+struct VecMat : Bilinear<VecMat> {
+  static constexpr const char* name = "vecmat";
+  static constexpr Traits traits = trait::sink | trait::has_pull | trait::has_push;
+  template <class T>
+  static constexpr void begin(auto& /*context*/, View<T, 1> y) {
+    fill_array(y, T{});
+  }
+  template <class T, class Context>
+  static constexpr void consume(Context& /*context*/, const Block<1>& block, View<T, 1> y, T* v, View<T, 2> a) {
+    add_product<Context::attribute != 0>(y.data, band_of(a, block).flipped(), View<T, 1>{v, {block.count}, {1}});
+  }
+  template <Handle V>
+  static constexpr Value of(V v, Value a) {
+    if (!is_small(a)) return emit_product<VecMat>(v, a, {a.extent(1)});
+    return sum(broadcast(v, a.shape(), 2) * V(a), 1);
+  }
+  static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
+    return Cotangents{{matvec(decltype(g)(input(in, 1)), g), outer(decltype(g)(input(in, 0)), g)}};
+  }
+};
+
+struct MatMul : Bilinear<MatMul> {
+  static constexpr const char* name = "matmul";
+  static constexpr Traits traits = trait::costly | trait::has_pull | trait::has_push;
+  static constexpr bool any_order = true;
+  static constexpr Order order(auto a, auto /*b*/) { return a.order(); }
+  template <class T, class Context>
+  static constexpr void run(Context& context, View<T, 2> y, View<T, 2> a, View<T, 2> b) {
+    if constexpr (Context::attribute != 0) multiply_guarded(y, a, b, context.scratchpad());
+    else multiply(y, a, b, context.scratchpad());
+  }
+  template <Handle V>
+  static constexpr Value of(V a, Value b) {
+    const Values shape{a.extent(0), b.extent(1)};
+    if (!is_small(a) || !is_small(b) || unrolled_size(shape) == 0) return emit_product<MatMul>(a, b, shape);
+    const int depth = int(a.extent(1).attribute());
+    const int cols = int(shape[1].attribute());
+    Values all(unrolled_size(shape));
+    for (int n = 0; n < all.size(); ++n) {
+      for (int k = 0; k < depth; ++k) {
+        const V term = element(a, n / cols * depth + k) * element(V(b), k * cols + n % cols);
+        all[n] = k == 0 ? term : V(all[n]) + term;
+      }
+    }
+    return from_elements(a, all, shape);
+  }
+  static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
+    using V = decltype(g);
+    return Cotangents{{of(g, transposed(V(input(in, 1)))), of(V(transposed(V(input(in, 0)))), g)}};
+  }
+};
+
+constexpr Value diagonal_matrix(Handle auto d) { return put<Diagonal>(d, zeros(d, {d.extent(0), d.extent(0)}), {}); }
+// The diagonal of a matrix made by `diagonal_matrix`, and absent for any other.
+constexpr Value diagonal_behind(Handle auto a) {
+  return a.template is<Put<Diagonal>>() && is_zeros(a.input(1)) && a.extent(0) == a.extent(1) ? a.input(0) : Value{};
+}
+
+// On values whose inner sizes are known to agree.
+constexpr Value matvec(Handle auto a, Value x) { return MatVec::of(a, x); }
+constexpr Value vecmat(Handle auto v, Value a) { return VecMat::of(v, a); }
+constexpr Value matmul(Handle auto a, Value b) { return MatMul::of(a, b); }
+
+template <class A, class B, class To>
+struct Multiplying {
+  static constexpr const char* name = "product";
+  template <Handle V>
+  static constexpr Value lower(V a, V b) {
+    a = converted(a, To::type), b = converted(b, To::type);
+    if constexpr (A::rows == 1 && B::cols == 1) {
+      return fill(V(sum(a * V(conform(b, a.shape())), 1)), {integer(a.builder, 1)});
+    } else if constexpr (A::rank == 2 && B::cols == 1) {
+      b = conform(b, {a.extent(1)});
+      const V d = diagonal_behind(a);
+      return d ? d * b : matvec(a, b);
+    } else if constexpr (A::rows == 1 && B::rank == 2) {
+      b = conform(b, {a.extent(0), b.extent(1)});
+      const V d = diagonal_behind(b);
+      return d ? a * d : matvec(V(transposed(b)), a);
+    } else if constexpr (A::cols == 1 && B::rows == 1) {
+      return To::rank == 2 ? outer(a, b) : A::rows == 1 ? element(a, 0) * b : a * element(b, 0);
+    } else {
+      const V left = as_matrix<A>(a);
+      V right = as_matrix<B>(b);
+      right = conform(right, {left.extent(1), right.extent(1)});
+      if (const V d = diagonal_behind(left)) return from_matrix<To>(broadcast(d, right.shape(), 2) * right);
+      if (const V d = diagonal_behind(right)) return from_matrix<To>(left * broadcast(d, left.shape(), 1));
+      return from_matrix<To>(V(matmul(left, right)));
+    }
+  }
+};
+
+template <Type type>
+struct Dotting {
+  static constexpr const char* name = "dot";
+  template <Handle V>
+  static constexpr Value lower(V a, V b) {
+    return sum(conj(V(converted(a, type))) * conform(V(converted(b, type)), a.shape()), 1);
+  }
+};
+
+template <Type type>
+struct Crossing {
+  static constexpr const char* name = "cross";
+  template <Handle V>
+  static constexpr Value lower(V a, V b) {
+    const Values shape{integer(a.builder, 3)};
+    a = conform(V(converted(a, type)), shape, 0), b = conform(V(converted(b, type)), shape, 1);
+    const auto term = [&](int i, int j) { return conj(element(a, i) * element(b, j) - element(a, j) * element(b, i)); };
+    return from_elements(a, {term(1, 2), term(2, 0), term(0, 1)}, shape);
+  }
+};
+
+template <class From>
+struct DiagonalOf {
+  static constexpr const char* name = "diagonal";
+  template <Handle V>
+  static constexpr Value lower(V x) {
+    const V m = as_matrix<From>(x);
+    const V rows = m.extent(0);
+    const V cols = m.extent(1);
+    return take<Diagonal>(m, {}, {where(less(rows, cols), rows, cols)});
+  }
+};
+template <class To>
+struct AsDiagonal {
+  static constexpr const char* name = "asDiagonal";
+  static constexpr Value lower(Handle auto d) { return To::rank == 1 ? d : diagonal_matrix(d); }
+};
+
+}  // namespace detail
+
+template <class A, class B>
+  requires detail::OperatorOperands<A, B> && detail::MatrixProduct<A, B>
+constexpr auto operator*(const A& a, const B& b) {
+  using namespace detail;
+  using L = FormOf<A>;
+  using R = FormOf<B>;
+  static_assert(sizes_fit(L::cols, R::rows) && (L::cols != 1 || R::cols != 1 || L::rows == 1 || R::rows == 1),
+                "pullback: the fixed sizes of this matrix product differ; write .transpose(), .dot() or, for the "
+                "element-wise product, .array().");
+  using To = form::Dense<operand_type<Domain::numbers, L, R>(), Kind::matrix, L::rows, R::cols>;
+  return record<Multiplying<L, R, To>, To>(a, b);
+}
+
+// Conjugates a, as Eigen does.
+template <detail::Operand A, detail::Operand B>
+constexpr auto dot(const A& a, const B& b) {
+  using namespace detail;
+  static_assert(
+      VectorForm<FormOf<A>> && VectorForm<FormOf<B>> && sizes_fit(FormOf<A>::extents[0], FormOf<B>::extents[0]),
+      "pullback: dot takes two vectors of one size; write a.cwiseProduct(b).sum() for matrices.");
+  constexpr Type type = operand_type<Domain::numbers, FormOf<A>, FormOf<B>>();
+  return record<Dotting<type>, form::Scalar<type>>(a, b);
+}
+
+template <detail::Operand A, detail::Operand B>
+constexpr auto cross(const A& a, const B& b) {
+  using namespace detail;
+  static_assert(VectorForm<FormOf<A>> && VectorForm<FormOf<B>> && sizes_fit(FormOf<A>::extents[0], 3) &&
+                    sizes_fit(FormOf<B>::extents[0], 3),
+                "pullback: cross takes two vectors of size 3; write pb::head<3>(x).");
+  constexpr Type type = operand_type<Domain::numbers, FormOf<A>, FormOf<B>>();
+  return record<Crossing<type>, Retyped<VectorLike<FormOf<A>, 3>, type>>(a, b);
+}
+
+template <detail::Operand X>
+  requires detail::EigenForm<detail::FormOf<X>>
+constexpr auto diagonal(const X& x) {
+  using namespace detail;
+  using F = FormOf<X>;
+  constexpr int size = F::rows == dynamic || F::cols == dynamic ? dynamic : F::rows < F::cols ? F::rows : F::cols;
+  return record<DiagonalOf<F>, Resized<F, size, 1>>(x);
+}
+constexpr auto trace(const detail::Operand auto& x) { return pullback::sum(pullback::diagonal(x)); }
+
+namespace detail::form {
+// A product with it scales rows or columns, and never forms the matrix.
+template <VectorForm F, Name Tree>
+constexpr auto asDiagonal(const Expr<F, Tree>& d) {
+  using To = Dense<F::type, Kind::matrix, F::extents[0], F::extents[0]>;
+  return record<AsDiagonal<To>, To>(d);
+}
+}  // namespace detail::form
+
+}  // namespace pullback

@@ -1,0 +1,220 @@
+// Orders the live steps into actions, and fuses.
+//
+// Each scope runs in phases. A phase runs its single steps, then one fused loop for each shape. A step joins the first
+// phase that has its inputs, so that value and gradient share a loop wherever no reduction lies between them. Cheap
+// steps then move to their first user's phase, which spares storing them.
+#pragma once
+
+#include "pullback/program/prune.hpp"
+
+namespace pullback::detail {
+
+struct Action {
+  enum Sort : std::uint8_t { scalars, single, loop };
+  Sort sort;
+  int first;  // in `Schedule::order`
+  int count;
+};
+
+constexpr bool is_in_loop(const Step& step) {
+  return (step.traits & (trait::source | trait::sink)) != 0 ||
+         ((step.traits & trait::elementwise) != 0 && step.rank > 0);
+}
+
+// The step whose action computes this one: itself, or the one that fills it. 0 for what the caller gives.
+constexpr int runner_of(const Program& program, const Placement* places, int id) {
+  const Step& step = program.steps[id];
+  if ((step.traits & (trait::given | trait::opens)) == 0) return id;
+  if (step.has(trait::opens)) return places[id].closer;
+  return step.has(trait::result) ? program.input(id, 0) : places[step.scope].closer;
+}
+
+// The step that has a fused loop's shape.
+constexpr int domain_of(const Program& program, const Placement* places, int id) {
+  return program.has(id, trait::sink) ? places[program.input(id, 0)].source : id;
+}
+
+class Schedule {
+ public:
+  List<int> order;
+  List<Action> actions;
+
+  constexpr Schedule(const Program& program, Placement* places)
+      : program_(program), places_(places), list_(program.size), nodes_(list_.begin()) {
+    edges_.push({});
+    for (int id = program.size - 1; id > 0; --id)
+      if (places[id].live) connect(id);
+    for_each_output_operand(program, places, [this](int id) { places_[id].stored = true; });
+    if (has_loops_) assign_phases();
+    arrange(0);
+    for (int id = 1; id < program.size; ++id)
+      if (places[id].closer != 0 && places[id].live) arrange(id);
+  }
+
+ private:
+  struct Edge {
+    int input;
+    bool fusable;
+    int next;
+  };
+  struct Node {
+    int edges;
+    int phase;
+    int latest;  // the last phase that serves every user, plus one
+    bool in_loop;
+    bool movable;
+    int group;
+    int equal;  // the check that found this extent equal to another
+    int next_in_scope;
+    int first_in_scope;
+  };
+
+  // An edge joins two steps of one scope: what a loop or a branch reads, its closer reads.
+  constexpr void connect(int id) {
+    const Step& step = program_.steps[id];
+    const int runner = runner_of(program_, places_, id);
+    Node& node = nodes_[id];
+    places_[id].action = -1;
+    if (runner == id) {
+      node.next_in_scope = nodes_[step.scope].first_in_scope;
+      nodes_[step.scope].first_in_scope = id;
+      node.in_loop = is_in_loop(step);
+      has_loops_ = has_loops_ || node.in_loop;
+    }
+    if (step.rank > 0 && (!node.in_loop || step.has(trait::sink))) places_[id].stored = true;
+    if (runner == 0) return;
+    for (int k = 0; k < step.count + step.rank; ++k) {
+      const int input = places_[program_.operands[step.first + k]].source;
+      const Step& from = program_.steps[input];
+      if (input == 0 || (from.traits & trait::constant) != 0) continue;
+      if (step.has(trait::equates)) nodes_[input].equal = id;
+      int user = runner;
+      while (program_.steps[user].scope > from.scope) user = places_[program_.steps[user].scope].closer;
+      const bool streams = node.in_loop && (step.has(trait::sink) ? k == 0 : step.has(trait::elementwise));
+      const bool fusable = streams && user == id && is_in_loop(from) && !from.has(trait::sink);
+      if (from.rank > 0 && !fusable) places_[input].stored = true;
+      const int maker = runner_of(program_, places_, input);
+      if (program_.steps[user].scope != from.scope || maker == 0 || maker == user ||
+          program_.steps[maker].scope != from.scope)
+        continue;
+      edges_.push({maker, fusable, nodes_[user].edges});
+      nodes_[user].edges = edges_.size() - 1;
+    }
+  }
+
+  constexpr void assign_phases() {
+    for (int id = 1; id < program_.size; ++id) {
+      Node& node = nodes_[id];
+      for (int e = node.edges; e != 0; e = edges_[e].next) {
+        const Node& input = nodes_[edges_[e].input];
+        const int ready = input.phase + int(input.in_loop && !edges_[e].fusable);
+        if (ready > node.phase) node.phase = ready;
+      }
+      node.movable = node.in_loop && !program_.has(id, trait::costly | trait::sink | trait::check);
+      for (int e = node.edges; e != 0 && node.movable; e = edges_[e].next) {
+        const Node& input = nodes_[edges_[e].input];
+        node.movable = !edges_[e].fusable || input.movable || input.phase < node.phase;
+      }
+    }
+    for (int id = program_.size - 1; id > 0; --id) {
+      Node& node = nodes_[id];
+      if (node.movable && node.latest != 0 && !places_[id].stored) node.phase = node.latest - 1;
+      for (int e = node.edges; e != 0; e = edges_[e].next) {
+        Node& input = nodes_[edges_[e].input];
+        const int latest = node.phase + int(edges_[e].fusable);
+        if (input.latest == 0 || latest < input.latest) input.latest = latest;
+      }
+    }
+    for (int id = 1; id < program_.size; ++id)
+      for (int e = nodes_[id].edges; e != 0; e = edges_[e].next)
+        if (edges_[e].fusable && nodes_[edges_[e].input].phase != nodes_[id].phase)
+          places_[edges_[e].input].stored = true;
+  }
+
+  constexpr void arrange(int scope) {
+    places_[scope].first_action = actions.size();
+    List<List<int>> stages;
+    for (int id = nodes_[scope].first_in_scope; id != 0; id = nodes_[id].next_in_scope) {
+      const int stage = 2 * nodes_[id].phase + int(nodes_[id].in_loop);
+      while (stages.size() <= stage) stages.push({});
+      stages[stage].push(id);
+    }
+    for (int stage = 0; stage < stages.size(); ++stage) {
+      if (stage % 2 == 1) {
+        fuse(stages[stage], scope);
+        continue;
+      }
+      for (const int id : stages[stage]) {
+        const bool scalar = program_.has(id, trait::elementwise | trait::constant);
+        const bool extends =
+            scalar && actions.size() > places_[scope].first_action && actions.back().sort == Action::scalars;
+        if (!extends) actions.push({scalar ? Action::scalars : Action::single, order.size(), 0});
+        append(id);
+      }
+    }
+    places_[scope].action_count = actions.size() - places_[scope].first_action;
+  }
+
+  constexpr void append(int id) {
+    order.push(id);
+    ++actions.back().count;
+    places_[id].action = actions.size() - 1;
+  }
+
+  constexpr int group_of(int id) const {
+    while (nodes_[id].group != 0) id = nodes_[id].group;
+    return id;
+  }
+  constexpr void unite(int a, int b) {
+    a = group_of(a), b = group_of(b);
+    if (a != b) nodes_[a < b ? b : a].group = a < b ? a : b;
+  }
+
+  // The step that stands for this extent, given the checks that have run by then.
+  constexpr int extent_class(int extent, int scope, int phase) const {
+    while (const int check = nodes_[extent].equal) {
+      const int home = program_.steps[check].scope;
+      if (home == scope ? nodes_[check].phase > phase : home != 0 || nodes_[check].phase > 0 || check > scope) break;
+      extent = check;
+    }
+    const bool fixed = program_.has(extent, trait::equates) && program_.has(program_.input(extent, 0), trait::constant);
+    return fixed ? program_.input(extent, 0) : extent;
+  }
+
+  constexpr bool are_alike(int a, int b, int scope, int phase) const {
+    bool alike = program_.steps[a].rank == program_.steps[b].rank && program_.steps[a].type == program_.steps[b].type;
+    for (int axis = 0; alike && axis < program_.steps[a].rank; ++axis)
+      alike =
+          extent_class(program_.extent(a, axis), scope, phase) == extent_class(program_.extent(b, axis), scope, phase);
+    return alike;
+  }
+
+  constexpr void fuse(const List<int>& steps, int scope) {
+    List<int> leaders;
+    for (const int id : steps) {
+      const int phase = nodes_[id].phase;
+      for (int e = nodes_[id].edges; e != 0; e = edges_[e].next)
+        if (edges_[e].fusable && nodes_[edges_[e].input].phase == phase) unite(id, edges_[e].input);
+      if (nodes_[id].group != 0) continue;
+      for (const int leader : leaders)
+        if (are_alike(domain_of(program_, places_, leader), domain_of(program_, places_, id), scope, phase))
+          unite(leader, id);
+      if (nodes_[id].group == 0) leaders.push(id);
+    }
+    for (const int leader : leaders) {
+      if (nodes_[leader].group != 0) continue;
+      actions.push({Action::loop, order.size(), 0});
+      for (const int id : steps)
+        if (group_of(id) == leader) append(id);
+    }
+  }
+
+  const Program& program_;
+  Placement* places_;
+  List<Node> list_;
+  Node* nodes_;
+  List<Edge> edges_;
+  bool has_loops_ = false;
+};
+
+}  // namespace pullback::detail

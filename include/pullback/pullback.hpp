@@ -1,0 +1,10 @@
+// All of pullback that needs only Eigen and Boost.Hana. README.md shows how to use it, and docs/architecture.md how it
+// works.
+#pragma once
+
+#include "pullback/core/struct.hpp"
+#include "pullback/ops/let.hpp"
+#include "pullback/ops/product.hpp"
+#include "pullback/ops/special.hpp"
+#include "pullback/ops/vectorwise.hpp"
+#include "pullback/transforms/jvp.hpp"

@@ -1,0 +1,162 @@
+// From a function and its placeholders to a program and its plan, all at compile time.
+#pragma once
+
+#include "pullback/core/binder.hpp"
+#include "pullback/program/plan.hpp"
+#include "pullback/program/replay.hpp"
+
+namespace pullback::detail {
+
+// Makes the placeholders of a frozen trace, whose arguments are the program's first steps.
+struct LoweredArguments {
+  Builder* builder;
+  const Value* arguments;
+  template <int k, class Leaf>
+  constexpr auto leaf() const {
+    return Expr<StrongForm<Leaf>, unnamed>(builder, builder->dry ? 0 : arguments[k].id);
+  }
+};
+
+struct NamedArguments {
+  Recorder* recorder;
+  template <int k, class Leaf>
+  constexpr auto leaf() const {
+    return Expr<StrongForm<Leaf>, Naming<tree::Argument<StrongForm<Leaf>, k>, false>::name>(recorder, -1);
+  }
+};
+
+// All that a program knows of its arguments, so that a matrix, a `Map` and a block share one.
+template <class... A>
+using SignatureOf = decltype(rebuild<std::tuple<A...>>(LoweredArguments{}));
+
+template <class T>
+constexpr void add_arguments(Builder* builder, Values& arguments) {
+  if constexpr (Composite<T>) {
+    [&]<int... k>(std::integer_sequence<int, k...>) {
+      (add_arguments<PartOf<T, k>>(builder, arguments), ...);
+    }(PartsOf<T>{});
+  } else {
+    using Form = FormOf<T>;
+    arguments.push(given<Argument>(builder, Form::type, Form::rank, Form::extents, arguments.size()));
+  }
+}
+
+template <class Signature, class F, class Make, int... k>
+constexpr auto call_on(const F& f, const Make& make, std::integer_sequence<int, k...> /*arguments*/) {
+  return f(rebuild<PartOf<Signature, k>, leaf_count<Signature, k>()>(make)...);
+}
+
+template <class F, class Signature>
+constexpr Program lower_frozen(bool dry) {
+  Builder builder;
+  builder.dry = dry;
+  Values arguments;
+  add_arguments<Signature>(&builder, arguments);
+  builder.outputs =
+      bundle_of(&builder, call_on<Signature>(F{}, LoweredArguments{&builder, arguments.begin()}, PartsOf<Signature>{}))
+          .handle_;
+  return builder;
+}
+
+// Its trace is the same at every call, and can be taken at compile time.
+template <class F, class Signature>
+concept Frozen = std::is_empty_v<F> && std::is_default_constructible_v<F> &&
+                 requires { typename std::bool_constant<(lower_frozen<F, Signature>(true).size > 0)>; };
+
+inline constexpr Program no_program{{{&root_op, "", 0, 0, 0, 0, 0, 0, Type::none, false}}, {}, 1, 0, 0};
+
+// `Lowered::program` with its plan.
+template <class Lowered>
+struct Planned {
+  static constexpr bool fits = !Lowered::program.full();
+  static_assert(
+      fits, "pullback: the program has more than 12,000 steps; write repeated code as pb::fold, pb::map or array ops.");
+  static constexpr const Program& program = fits ? Lowered::program : no_program;
+  static constexpr Plan<unsigned(program.size)> plan{program};
+};
+
+template <class F, class Signature>
+struct FrozenProgram {
+  static constexpr Program program = lower_frozen<F, Signature>(false);
+};
+
+struct Replayed {
+  Program program;
+  Paths paths;
+};
+
+template <class Signature>
+constexpr Replayed replay(const TreeInfo* root, int threshold) {
+  Builder builder;
+  Paths paths{};
+  Values arguments;
+  add_arguments<Signature>(&builder, arguments);
+  builder.outputs = Replay(&builder, &paths, arguments, threshold).run(root).id;
+  return {builder, paths};
+}
+
+// Twins of more than `threshold` nodes are merged.
+template <Name tree, class Signature, int threshold>
+struct ReplayedProgram {
+  static constexpr Replayed replayed = replay<Signature>(&Defined<tree>::info, threshold);
+  static constexpr const Program& program = replayed.program;
+  static constexpr int path_count = replayed.paths.link_count;
+  static constexpr int twin_count = replayed.paths.twin_count;
+
+  // Finds the handle at the end of each path, and tells whether the twins that were merged are one.
+  static constexpr bool resolve(const Recorder& recorder, int root, int* handles) {
+    handles[0] = root;
+    for (int k = 1; k < path_count; ++k)
+      handles[k] = int(recorder[handles[tables.links[k].parent] + tables.links[k].offset]);
+    for (int k = 0; k < twin_count; ++k)
+      if (handles[tables.twins[k].first] != handles[tables.twins[k].second]) return false;
+    return true;
+  }
+
+ private:
+  // Cut to size, since these reach the executable.
+  struct Tables {
+    Paths::Link links[unsigned(path_count)];
+    Paths::Twins twins[unsigned(twin_count + 1)];
+  };
+  static constexpr Tables tables = [] {
+    Tables copy{};
+    for (int k = 0; k < path_count; ++k) copy.links[k] = replayed.paths.links[k];
+    for (int k = 0; k < twin_count; ++k) copy.twins[k] = replayed.paths.twins[k];
+    return copy;
+  }();
+};
+
+// For a call whose twins differ. A tree that is too large to spell out still merges its larger twins.
+template <Name tree, class Signature>
+using UnmergedProgram = ReplayedProgram<tree, Signature, (Defined<tree>::info.weight <= 1000 ? 1000 : 24)>;
+
+// Calls `visit<Lowered, Results>(recorder, handles)` with the program that stands for this call of f.
+template <class Signature, class F>
+[[gnu::always_inline]] constexpr void with_program(const F& f, const Keeper& keeper, const auto& visit) {
+  if constexpr (Frozen<F, Signature>) {
+    using Results = decltype(call_on<Signature>(f, LoweredArguments{}, PartsOf<Signature>{}));
+    visit.template operator()<FrozenProgram<F, Signature>, Results>(nullptr, nullptr);
+  } else {
+    Recorder recorder(keeper);
+    using Results = decltype(call_on<Signature>(f, NamedArguments{}, PartsOf<Signature>{}));
+    const auto results = bundle_of(&recorder, call_on<Signature>(f, NamedArguments{&recorder}, PartsOf<Signature>{}));
+    constexpr Name tree = tree_of<std::remove_const_t<decltype(results)>>;
+    const auto attempt = [&]<class Lowered>() {
+      int handles[unsigned(Lowered::path_count)];
+      if (!Lowered::resolve(recorder, results.handle_, handles)) return false;
+      visit.template operator()<Lowered, Results>(&recorder, handles);
+      return true;
+    };
+    using Merged = ReplayedProgram<tree, Signature, 0>;
+    if (attempt.template operator()<Merged>()) return;
+    if constexpr (Merged::twin_count > 0) {
+      if (!attempt.template operator()<UnmergedProgram<tree, Signature>>())
+        fail<LimitError>(
+            "trace",
+            "the function is not frozen, and is too large without sharing; wrap values that are used twice in pb::let");
+    }
+  }
+}
+
+}  // namespace pullback::detail

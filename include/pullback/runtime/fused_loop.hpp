@@ -1,0 +1,161 @@
+// Runs a fused loop block by block: sources and scattered inputs fill small buffers, the body runs once over the block,
+// and sinks take their share while it is in the first-level cache.
+#pragma once
+
+#include "pullback/runtime/loop_body.hpp"
+
+namespace pullback::detail {
+
+template <int capacity>
+struct Stages {
+  template <Type type>
+  struct Of {
+    alignas(64) Native<type> at[unsigned(capacity)];
+  };
+};
+
+template <class Machine, int action>
+struct FusedLoop {
+  static constexpr const Program& program = Machine::program;
+  static constexpr Action members = Machine::plan.actions[action];
+  static constexpr LoopLayout<unsigned(members.count)> code{program, Machine::plan.places,
+                                                            Machine::plan.order + members.first};
+  static constexpr int rank = program.steps[code.domain].rank;
+  static constexpr int capacity = code.stage_count <= 4 ? 1024 : code.stage_count <= 12 ? 512 : 128;
+  template <int step>
+  using Definition = typename Machine::template Definition<step>;
+
+  static constexpr void run(Machine& m) {
+    if constexpr (Machine::literal) {
+      if (std::is_constant_evaluated()) return run_at<1>(m);
+    }
+    run_at<code.width(pack_bytes)>(m);
+  }
+
+ private:
+  template <int step>
+  static constexpr bool needs_rows() {
+    return requires { Definition<step>::row_major; };
+  }
+
+  // The order in which most arrays can be read or written in place.
+  PULLBACK_INLINE static constexpr Order choose_order(Machine& m, const Index* extent) {
+    int votes = 0;
+    bool by_row = rank == 1;
+    if constexpr (rank > 1) {
+      const auto vote = [&](const auto& x) PULLBACK_INLINE_LAMBDA {
+        if (x.data != nullptr && x.stride[0] != 0 && x.stride[rank - 1] != 0)
+          votes += x.order() == Order::row_major ? 1 : -1;
+      };
+      for_each_index(UpTo<code.lane_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
+        constexpr Lane lane = code.lanes[k];
+        if constexpr (lane.role == Lane::stream || (lane.stored && Machine::plan.places[lane.step].output >= 0))
+          vote(m.template get<lane.step>());
+        if constexpr (lane.role == Lane::source) by_row = by_row || needs_rows<lane.step>();
+      });
+      for_each_index(UpTo<code.sink_count>{}, [&]<int k>() { by_row = by_row || needs_rows<code.sinks[k].step>(); });
+    }
+    return by_row || votes > 0 || (votes == 0 && (rank > 2 || extent[rank - 1] >= extent[0])) ? Order::row_major
+                                                                                              : Order::column_major;
+  }
+
+  template <class D>
+  PULLBACK_INLINE static constexpr Index preferred_block(const auto&... x) {
+    if constexpr (requires { D::block_size(x...); }) return D::block_size(x...);
+    else return capacity;
+  }
+
+  // Whole rows where they are short, and whole packs where possible.
+  template <int width>
+  PULLBACK_INLINE static constexpr Index block_size(Machine& m, const Block<rank>& block) {
+    Index size = capacity;
+    for_each_index(UpTo<code.lane_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
+      constexpr Lane lane = code.lanes[k];
+      if constexpr (lane.role == Lane::source) {
+        m.template with_inputs<lane.step>([&](const auto&... x) PULLBACK_INLINE_LAMBDA {
+          size = math::min(size, preferred_block<Definition<code.lanes[k].step>>(x...));
+        });
+      }
+    });
+    if constexpr (rank == 1) return size;
+    const Index row = block.extent[block.order == Order::row_major ? rank - 1 : 0];
+    return row == 0 || row > size ? size : size - size % (row * width <= size ? row * width : row);
+  }
+
+  template <int width>
+  [[gnu::noinline]] static constexpr void run_at(Machine& m) {
+    using Body = LoopBody<FusedLoop, width>;
+    const auto shape = m.template shape<code.domain>();
+    const Index size = m.memory.checked_size(shape, Machine::template label<code.domain>);
+    Block<rank> whole{{}, choose_order(m, shape.extent), 0, size};
+    for (int axis = 0; axis < rank; ++axis) whole.extent[axis] = shape.extent[axis];
+
+    for_each_index(UpTo<code.lane_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
+      if constexpr (code.lanes[k].stored) m.template allocate<code.lanes[k].step>(whole.order);
+    });
+    for_each_index(UpTo<code.sink_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
+      if constexpr (code.sinks[k].total < 0) m.template begin_sink<code.sinks[k].step>();
+    });
+    typename Body::Totals totals;
+    Body::clear(totals);
+    run_blocks<width>(m, whole, totals);
+    Body::for_each_total([&]<class D, Sink sink, Type type>() PULLBACK_INLINE_LAMBDA {
+      m.template result<sink.step>() = static_cast<Native<type>>(combine_lanes<D>(cell<type>(totals, sink.total)));
+    });
+  }
+
+  template <int width>
+  PULLBACK_INLINE static constexpr void run_blocks(Machine& m, Block<rank> block,
+                                                   typename LoopBody<FusedLoop, width>::Totals& totals) {
+    using Body = LoopBody<FusedLoop, width>;
+    typename Body::Registers r;
+    typename Body::Addresses at;
+    Banks<Stages<capacity>, counts_from(code.stages)> stages;
+    const Index end = block.start + block.count;
+    const Index stride = block_size<width>(m, block);
+    for (; block.start < end; block.start += stride) {
+      block.count = end - block.start < stride ? end - block.start : stride;
+      for_each_index(UpTo<code.lane_count>{},
+                     [&]<int k>() PULLBACK_INLINE_LAMBDA { prepare<code.lanes[k]>(m, block, at, stages); });
+      for_each_index(UpTo<code.lane_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
+        constexpr Lane lane = code.lanes[k];
+        if constexpr (lane.role == Lane::uniform)
+          cell<lane.type>(r, lane.cell) =
+              spread_lanes<typename Packs<width>::template Of<lane.type>>(m.template get<lane.step>());
+      });
+      Body::run(r, at, totals, block.count);
+      for_each_index(UpTo<code.sink_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
+        constexpr Sink sink = code.sinks[k];
+        constexpr Lane lane = code.lanes[sink.lane];
+        if constexpr (sink.total < 0) {
+          auto context = m.template context<sink.step>();
+          m.template with_inputs<sink.step, program.has(sink.step, trait::updates) ? 0b11 : 0b1>(
+              [&](const auto&... x) PULLBACK_INLINE_LAMBDA {
+                Definition<sink.step>::consume(context, block, m.template result<sink.step>(),
+                                               cell<lane.type>(at, lane.cell), x...);
+              });
+        }
+      });
+    }
+  }
+
+  // Points a lane at its block, and fills the block unless the body does.
+  template <Lane lane>
+  PULLBACK_INLINE static constexpr void prepare(Machine& m, const Block<rank>& block, auto& at, auto& stages) {
+    if constexpr (lane.stored) cell<lane.type>(at, lane.cell) = m.template get<lane.step>().data + block.start;
+    else if constexpr (lane.stage >= 0) cell<lane.type>(at, lane.cell) = cell<lane.type>(stages, lane.stage).at;
+    if constexpr (lane.role == Lane::stream) {
+      const auto& x = m.template result<lane.step>();
+      auto*& address = cell<lane.type>(at, lane.cell);
+      if (rank == 1 ? x.stride[0] == 1 : x.is_dense(block.order)) address = x.data + block.start;
+      else read_block(x, Block<rank>(block), address);
+    } else if constexpr (lane.role == Lane::source) {
+      auto context = m.template context<lane.step>();
+      m.template with_inputs<lane.step>([&](const auto&... x) PULLBACK_INLINE_LAMBDA {
+        Definition<lane.step>::block(context, block, cell<lane.type>(at, lane.cell), x...);
+      });
+    }
+  }
+};
+
+}  // namespace pullback::detail

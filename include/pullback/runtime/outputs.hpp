@@ -1,0 +1,196 @@
+// Delivers a call's results. Outputs are touched only once no check can fail. Where it is safe, the last steps write
+// straight into them; an output that overlaps an input is written after all reading is done.
+#pragma once
+
+#include "pullback/core/trace.hpp"
+#include "pullback/ops/base/small.hpp"
+#include "pullback/runtime/arguments.hpp"
+
+namespace pullback::detail {
+
+struct AddressRange {
+  std::uintptr_t begin;
+  std::uintptr_t end;
+  bool overlaps(const AddressRange& other) const { return begin < other.end && other.begin < end; }
+};
+
+template <class T, int Rank>
+PULLBACK_INLINE AddressRange addresses_of(const View<T, Rank>& x) {
+  if (x.size() == 0) return {0, 0};
+  const auto first = reinterpret_cast<std::uintptr_t>(x.data);
+  AddressRange range{first, first + sizeof(T)};
+  for (int k = 0; k < Rank; ++k)
+    (x.stride[k] < 0 ? range.begin : range.end) += std::uintptr_t((x.extent[k] - 1) * x.stride[k]) * sizeof(T);
+  return range;
+}
+
+// Result number `position`, of the form `Form`, on its way to a T.
+template <class Machine, int position, class Form, class T>
+struct Output {
+  static constexpr int id = Machine::input(Machine::program.outputs, position);
+  using To = typename Plain<T>::Form;
+  static_assert(
+      To::type == Form::type || (Number<T> && is_integer(To::type) && is_integer(Form::type)),
+      "pullback: an output of .into has another element type than its result; give it the same, such as double.");
+  static_assert(To::rank == Form::rank || (EigenForm<To> && To::rank == 2 && Form::rank == 1),
+                "pullback: an output of .into has another rank than its result; give a scalar for a scalar and a "
+                "matrix for a matrix.");
+  static_assert(To::rank != Form::rank || To::rank == 0 ||
+                    (sizes_fit(To::extents[0], Form::extents[0]) &&
+                     sizes_fit(To::extents[To::rank > 1], Form::extents[To::rank > 1])),
+                "pullback: an output of .into has another fixed size than its result; give it the result's size.");
+  static constexpr bool is_listed = Form::rank == 0 || Machine::program.has(id, trait::lists);
+  static constexpr bool by_element = requires { Plain<T>::by_element; };
+  static constexpr bool resizable = requires(T& x, const Index* extent) { Plain<T>::resize(x, extent); };
+  static constexpr bool is_offered = !is_listed && Machine::plan.places[id].output == position;
+
+  // A vector may go into a matrix of one column or row.
+  template <class E>
+  static constexpr View<E, To::rank> as_target(const View<E, Form::rank>& x) {
+    if constexpr (To::rank == Form::rank) return x;
+    else if constexpr (RowForm<Form>) return {x.data, {1, x.extent[0]}, {0, x.stride[0]}};
+    else return {x.data, {x.extent[0], 1}, {x.stride[0], 0}};
+  }
+
+  static constexpr Index extent_of(T& x, int axis) {
+    if constexpr (by_element) return To::extents[axis];
+    else return Plain<T>::target(x).extent[axis];
+  }
+
+  PULLBACK_INLINE static constexpr void fit_size(Machine& m, T& x) {
+    if constexpr (To::rank > 0) {
+      const auto shape = as_target(m.template shape<id>());
+      for (int axis = 0; axis < To::rank; ++axis) {
+        if (extent_of(x, axis) == shape.extent[axis]) continue;
+        if constexpr (resizable) m.memory.checked_size(shape, "result"), Plain<T>::resize(x, shape.extent);
+        if (extent_of(x, axis) != shape.extent[axis])
+          fail<ShapeError>("into", "output %d has size %td on axis %d, where the result has %td", position,
+                           extent_of(x, axis), axis, shape.extent[axis]);
+      }
+    }
+  }
+
+  PULLBACK_INLINE static constexpr auto& element(T& x, Index k) {
+    if constexpr (Number<T>) return x;
+    else if constexpr (by_element) return Plain<T>::element(x, k);
+    else if constexpr (To::rank == 0) return *Plain<T>::target(x).data;
+    else if constexpr (To::rank == 1) return Plain<T>::target(x)(k);
+    else return Plain<T>::target(x)(k / extent_of(x, 1), k % extent_of(x, 1));
+  }
+
+  PULLBACK_INLINE static constexpr void write(Machine& m, T& x) {
+    if constexpr (Form::rank == 0) {
+      element(x, 0) = static_cast<std::remove_reference_t<decltype(element(x, 0))>>(m.template get<id>());
+    } else if constexpr (is_listed) {
+      m.template with_inputs<id>([&](const auto&... value) PULLBACK_INLINE_LAMBDA {
+        Index k = 0;
+        ((element(x, k++) = value), ...);
+      });
+    } else if constexpr (by_element) {
+      const auto y = m.template get<id>();
+      for (Index k = 0; k < To::rows * To::cols; ++k)
+        element(x, k) = y.data[Form::rank == 1 ? k * y.stride[0]
+                                               : k / To::cols * y.stride[0] + k % To::cols * y.stride[Form::rank - 1]];
+    } else {
+      const auto y = as_target(m.template get<id>());
+      const auto target = Plain<T>::target(x);
+      if (std::is_constant_evaluated() || y.data != target.data) copy_array(target, y);
+    }
+  }
+};
+
+template <class T, int k>
+constexpr auto* leaf_pointer() {
+  if constexpr (!Composite<T>) {
+    return static_cast<T*>(nullptr);
+  } else {
+    constexpr int part = []<int... p>(std::integer_sequence<int, p...>) {
+      return (0 + ... + int(leaf_count<T, p + 1>() <= k));
+    }(PartsOf<T>{});
+    return leaf_pointer<PartOf<T, part>, k - leaf_count<T, part>()>();
+  }
+}
+template <class T, int k>
+using LeafOf = std::remove_pointer_t<decltype(leaf_pointer<T, k>())>;
+
+// `Results` is the traced function's result type, and `Targets` a structure with as many plain leaves.
+template <class Machine, class Results, class Targets>
+class Outputs {
+ public:
+  PULLBACK_INLINE constexpr Outputs(Machine& m, Targets& targets) : m_(m), targets_(targets) {}
+
+  PULLBACK_INLINE constexpr void commit() {
+    if (!std::is_constant_evaluated()) find_overlap();
+    each([&]<class Out>(auto& x) PULLBACK_INLINE_LAMBDA {
+      if constexpr (!Out::resizable) Out::fit_size(m_, x);
+    });
+    each([&]<class Out>(auto& x) PULLBACK_INLINE_LAMBDA {
+      if constexpr (Out::resizable && !Out::is_listed) {
+        if (!overlap_) Out::fit_size(m_, x);
+      }
+      if constexpr (Out::is_offered) {
+        auto& offer = m_.template result<Out::id>() = {};
+        if constexpr (!Out::by_element && Out::To::rank == std::remove_reference_t<decltype(offer)>::rank) {
+          if (!overlap_ && !std::is_constant_evaluated())
+            offer = Plain<std::remove_reference_t<decltype(x)>>::target(x);
+        }
+      }
+    });
+  }
+
+  PULLBACK_INLINE constexpr void finish() {
+    each([&]<class Out>(auto& /*x*/) PULLBACK_INLINE_LAMBDA {
+      if constexpr (!Out::is_listed) {
+        auto& y = m_.template result<Out::id>();
+        if (overlap_) y = KeptCopy<std::remove_reference_t<decltype(y)>>::of(y, m_.memory.keeper());
+      }
+    });
+    for_each_index(UpTo<2>{}, [&]<int listed>() PULLBACK_INLINE_LAMBDA {
+      each([&]<class Out>(auto& x) PULLBACK_INLINE_LAMBDA {
+        if constexpr (Out::is_listed == (listed == 1)) {
+          if (Out::resizable && (Out::is_listed || overlap_)) Out::fit_size(m_, x);
+          Out::write(m_, x);
+        }
+      });
+    });
+  }
+
+ private:
+  PULLBACK_INLINE constexpr void each(const auto& visit) {
+    for_each_leaf(targets_, [&]<int k, class T>(Position<k>, T& x) PULLBACK_INLINE_LAMBDA {
+      static_assert(PlainOperand<T> && !std::is_const_v<T>,
+                    "pullback: an output of .into must be a number or an array that can be written to.");
+      visit.template operator()<Output<Machine, k, FormOf<LeafOf<Results, k>>, T>>(x);
+    });
+  }
+
+  template <class Op>
+  PULLBACK_INLINE void compare_with(const AddressRange& range) {
+    for_each_index(UpTo<steps_of<Machine, Op>.count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
+      constexpr int id = steps_of<Machine, Op>.at[k];
+      if constexpr (Machine::program.steps[id].rank > 0)
+        overlap_ |= range.overlaps(addresses_of(m_.template get<id>()));
+    });
+  }
+
+  PULLBACK_INLINE void find_overlap() {
+    AddressRange ranges[unsigned(leaf_count<Targets>() + 1)];
+    int count = 0;
+    each([&]<class Out, class T>(T& x) PULLBACK_INLINE_LAMBDA {
+      if constexpr (!Out::is_listed) {
+        AddressRange& range = ranges[count];
+        if constexpr (Out::by_element) range = addresses_of(View<T, 1>{&x, {1}, {1}});
+        else range = addresses_of(Plain<T>::target(x));
+        compare_with<Argument>(range), compare_with<Captured>(range);
+        for (int k = 0; k < count; ++k) overlap_ |= range.overlaps(ranges[k]);
+        ++count;
+      }
+    });
+  }
+
+  Machine& m_;
+  Targets& targets_;
+  bool overlap_ = false;
+};
+
+}  // namespace pullback::detail

@@ -1,0 +1,118 @@
+// Reverse mode: `grad`, `value_and_grad` and `vjp`.
+#pragma once
+
+#include "pullback/transforms/transform.hpp"
+
+namespace pullback {
+namespace detail {
+
+// Closes a derivative with the bundle of the function's results, then the cotangents of its variables.
+struct Pulling {
+  static constexpr const char* name = "vjp";
+  template <Handle V>
+  static constexpr Value close(V variables, V results, V cotangents) {
+    Values outputs = results.inputs();
+    Reverse reverse(variables.builder, variables.inputs());
+    for (int k = 0; k < outputs.size(); ++k)
+      if (const V seed = seed_for(V(outputs[k]), cotangents.input(k), k)) reverse.accumulate(outputs[k], conj(seed));
+    reverse.run();
+    for (const V x : variables.inputs()) outputs.push(conj(V(reverse.gradient(x))));
+    return bundle(variables.builder, outputs);
+  }
+  template <Handle V>
+  static constexpr Value close(V variables, V result) {
+    const V value = reshape(result.input(0), {});
+    return close(variables, V(bundle(result.builder, {value})), V(bundle(result.builder, {constant(value, 1)})));
+  }
+};
+
+template <class R>
+constexpr bool is_real_scalar() {
+  if constexpr (Operand<R>) return SingleForm<FormOf<R>> && !is_complex(FormOf<R>::type);
+  else return false;
+}
+
+template <class Choice, bool with_value>
+struct Gradient;
+template <int... I, bool with_value>
+struct Gradient<Chosen<I...>, with_value> {
+  using Choice = Chosen<I...>;
+
+  template <class Default, class... A>
+  static constexpr auto* result() {
+    if constexpr (std::same_as<Default, bool>) return static_cast<double*>(nullptr);
+    else if constexpr (with_value)
+      return static_cast<std::tuple<std::tuple_element_t<0, Default>, OwnedOf<Nth<I, A...>>...>*>(nullptr);
+    else return static_cast<typename Choice::template Owned<A...>*>(nullptr);
+  }
+  template <class Default, class... A>
+  using Result = std::remove_pointer_t<decltype(result<Default, A...>())>;
+
+  template <class F, class... A>
+  static constexpr auto trace(const F& f, const A&... arguments) {
+    if constexpr (Choice::template accepts<F, sizeof...(A), A...>()) {
+      const auto opened = Choice::template open_variables<F>(arguments...);
+      const auto value = Choice::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
+      using R = std::remove_const_t<decltype(value)>;
+      static_assert(is_real_scalar<R>(),
+                    "pullback: grad needs a function whose result is one real number; write .sum(), or use "
+                    "pb::jacobian or pb::vjp.");
+      if constexpr (is_real_scalar<R>()) {
+        const auto all = close<Pulling>(opened, bundle_of(opened.trace_, value));
+        if constexpr (with_value)
+          return unbundle<std::tuple<Expr<form::Scalar<FormOf<R>::type>, unnamed>, Nth<I, A...>...>>(all);
+        else return unbundle<typename Choice::template Pack<A...>, 1>(all);
+      } else {
+        return false;
+      }
+    } else {
+      return false;
+    }
+  }
+};
+
+template <class Choice>
+struct VectorJacobian {
+  template <class Default, class... A>
+  using Result = std::tuple<std::tuple_element_t<0, Default>, typename Choice::template Owned<A...>>;
+
+  template <class F, class... A>
+  static constexpr auto trace(const F& f, const A&... arguments) {
+    constexpr int count = int(sizeof...(A)) - 1;
+    if constexpr (Choice::template accepts<F, count, A...>()) {
+      const auto opened = Choice::template open_variables<F>(arguments...);
+      const auto value = Choice::call(f, opened, UpTo<count>{}, arguments...);
+      using R = std::remove_const_t<decltype(value)>;
+      static_assert(leaf_count<R>() == leaf_count<Nth<count, A...>>(),
+                    "pullback: the last argument of vjp is a cotangent shaped like the function's result; pass a tuple "
+                    "for a tuple.");
+      const auto all =
+          close<Pulling>(opened, bundle_of(opened.trace_, value), bundle_of(opened.trace_, nth<count>(arguments...)));
+      return unbundle<std::tuple<R, typename Choice::template Pack<A...>>>(all);
+    } else {
+      return std::tuple{0.0, 0.0};
+    }
+  }
+};
+
+}  // namespace detail
+
+// The gradient of a real scalar function in the arguments I, by default the first. Several give a tuple.
+template <int... I, class F>
+constexpr auto grad(const F& f) {
+  return detail::Transform<detail::Gradient<detail::Choose<I...>, false>, F>(f);
+}
+
+// The flat tuple of the value and each gradient.
+template <int... I, class F>
+constexpr auto value_and_grad(const F& f) {
+  return detail::Transform<detail::Gradient<detail::Choose<I...>, true>, F>(f);
+}
+
+// Takes f's arguments and a cotangent of its result. Gives the result, and the cotangent of the arguments I.
+template <int... I, class F>
+constexpr auto vjp(const F& f) {
+  return detail::Transform<detail::VectorJacobian<detail::Choose<I...>>, F>(f);
+}
+
+}  // namespace pullback

@@ -1,0 +1,72 @@
+// Forward mode: `jvp`, and `hvp`, which is the forward derivative of the gradient.
+#pragma once
+
+#include "pullback/transforms/grad.hpp"
+
+namespace pullback {
+namespace detail {
+
+// Closes a derivative with the bundle of the function's results, then their tangents.
+struct Pushing {
+  static constexpr const char* name = "jvp";
+  template <Handle V>
+  static constexpr Value close(V variables, V results, V given) {
+    Values tangents = given.inputs();
+    for (int k = 0; k < tangents.size(); ++k) tangents[k] = seed_for(variables.input(k), V(tangents[k]), k);
+    Values outputs = results.inputs();
+    const Forward forward(variables.builder, variables.inputs(), tangents, outputs);
+    for (const Value& y : results.inputs()) outputs.push(forward.tangent_or_zeros(y));
+    return bundle(variables.builder, outputs);
+  }
+};
+
+template <class Choice>
+struct JacobianVector {
+  template <class Default, class... A>
+  using Result = Default;
+
+  template <class F, class... A>
+  static constexpr auto trace(const F& f, const A&... arguments) {
+    constexpr int count = int(sizeof...(A)) - 1;
+    if constexpr (Choice::template accepts<F, count, A...>()) {
+      static_assert(
+          leaf_count<typename Choice::template Pack<A...>>() == leaf_count<Nth<count, A...>>(),
+          "pullback: the last argument is a tangent shaped like the chosen arguments; pass a tuple for several.");
+      const auto opened = Choice::template open_variables<F>(arguments...);
+      const auto value = Choice::call(f, opened, UpTo<count>{}, arguments...);
+      using R = std::remove_const_t<decltype(value)>;
+      const auto all =
+          close<Pushing>(opened, bundle_of(opened.trace_, value), bundle_of(opened.trace_, nth<count>(arguments...)));
+      return unbundle<std::tuple<R, R>>(all);
+    } else {
+      return std::tuple{0.0, 0.0};
+    }
+  }
+};
+
+template <class Choice>
+struct HessianVector {
+  template <class Default, class... A>
+  using Result = typename Choice::template Owned<A...>;
+
+  template <class F>
+  static constexpr auto trace(const F& f, const auto&... arguments) {
+    return std::get<1>(JacobianVector<Choice>::trace(Transform<Gradient<Choice, false>, F>(f), arguments...));
+  }
+};
+
+}  // namespace detail
+
+// Takes f's arguments and a tangent of the arguments I. Gives the result and its tangent.
+template <int... I, class F>
+constexpr auto jvp(const F& f) {
+  return detail::Transform<detail::JacobianVector<detail::Choose<I...>>, F>(f);
+}
+
+// Takes f's arguments and a direction in the arguments I. Gives the Hessian times that direction.
+template <int... I, class F>
+constexpr auto hvp(const F& f) {
+  return detail::Transform<detail::HessianVector<detail::Choose<I...>>, F>(f);
+}
+
+}  // namespace pullback

@@ -1,0 +1,189 @@
+// What all transforms share. On plain values a transform runs its program; on expressions it joins their trace.
+#pragma once
+
+#include "pullback/program/forward.hpp"
+#include "pullback/runtime/evaluate.hpp"
+
+namespace pullback::detail {
+
+template <class Function, class... Out>
+struct Into {
+  Function function;
+  Workspace* work;
+  std::tuple<Out...> outputs;
+
+  template <class... A>
+  constexpr void operator()(const A&... arguments) const {
+    static_assert((Operands<A> && ...) && !AnyTraced<A...>,
+                  "pullback: .into takes plain numbers, arrays, tuples and structs adapted with PULLBACK_STRUCT.");
+    std::tuple<Out...> targets = outputs;
+    evaluate_into(function, *work, targets, arguments...);
+  }
+};
+
+// x with every leaf traced.
+template <class Trace, class T>
+constexpr auto traced(Trace* trace, const T& x) {
+  if constexpr (!Composite<T>) return lift(trace, x);
+  else if constexpr (!any_leaf<IsPlain, T>()) return x;
+  else return unbundle<T>(bundle_of(trace, x));
+}
+
+// `Rule::trace(f, expressions...)` is the transformed function. `Rule::Result<Default, A...>` is its result on plain
+// arguments, where `Default` follows from the forms alone.
+template <class Rule, class F>
+class Transform {
+ public:
+  constexpr Transform() = default;
+  constexpr explicit Transform(const F& f) : f_(f) {}
+
+  template <class... A>
+  constexpr auto operator()(const A&... arguments) const {
+    if constexpr (!(Operands<A> && ...)) {
+      static_assert(
+          refused<A...>,
+          "pullback: an argument is not a number, an array or a tuple of such; adapt a struct with PULLBACK_STRUCT.");
+    } else if constexpr (!(any_leaf<IsPlain, A>() || ...) && sizeof...(A) > 0) {
+      return Rule::trace(f_, arguments...);
+    } else if constexpr (AnyTraced<A...>) {
+      return Rule::trace(f_, traced(trace_of(arguments...), arguments)...);
+    } else {
+      return evaluate<typename Rule::template Result<PlainResult<Transform, A...>, A...>>(*this, arguments...);
+    }
+  }
+
+  // The same function, which writes its results to `outputs` and keeps its memory in `work`.
+  template <class... Out>
+  constexpr Into<Transform, Out...> into(Workspace& work, Out&&... outputs) const {
+    return {*this, &work, {std::forward<Out>(outputs)...}};
+  }
+
+  constexpr const F& function() const { return f_; }
+
+ private:
+  [[no_unique_address]] F f_;
+};
+
+template <int k, class... A>
+using Nth = std::tuple_element_t<std::size_t(k), std::tuple<A...>>;
+
+template <int k>
+constexpr const auto& nth(const auto&... x) {
+  return std::get<std::size_t(k)>(std::tie(x...));
+}
+
+template <class T>
+using IsDifferentiable = std::bool_constant<is_differentiable(FormOf<T>::type)>;
+
+// Opens a derivative: the bundle of its variables.
+struct Varying {
+  static constexpr const char* name = "variable";
+  template <Handle V>
+  static constexpr Value open(V values) {
+    Values variables = values.inputs();
+    for (Value& x : variables) x = variable(V(x));
+    return bundle(values.builder, variables);
+  }
+};
+
+// A cotangent or tangent from the user, checked against the value that it belongs to.
+template <Handle V>
+constexpr Value seed_for(V like, V seed, int operand) {
+  if (!is_differentiable(like.type())) return {};
+  seed = converted(seed, like.type());
+  return seed.rank() == like.rank() ? conform(seed, like.shape(), operand) : reshape(seed, like.shape());
+}
+
+// The arguments that a transform differentiates in.
+template <int... I>
+struct Chosen {
+  // Their derivatives: one alone, and several as a tuple.
+  template <class... A>
+  using Pack = std::conditional_t<sizeof...(I) == 1, Nth<(0 + ... + I) * int(sizeof...(I) == 1), A...>,
+                                  std::tuple<Nth<I, A...>...>>;
+  template <class... A>
+  using Owned = OwnedOf<Pack<A...>>;
+
+  // Whether f can be differentiated on the first `count` of these arguments. Says why not.
+  template <class F, int count, class... A>
+  static constexpr bool accepts() {
+    constexpr bool exist = ((I >= 0 && I < count) && ...);
+    static_assert(
+        exist,
+        "pullback: the chosen argument does not exist; count arguments from 0, and pass a tangent or cotangent last.");
+    if constexpr (exist) {
+      constexpr bool callable = []<int... k>(std::integer_sequence<int, k...>) {
+        return std::is_invocable_v<const F&, Nth<k, A...>...>;
+      }(UpTo<count>{});
+      constexpr bool floating = (any_leaf<IsDifferentiable, Nth<I, A...>>() && ...);
+      constexpr bool distinct = ((times_chosen(I) == 1) && ...);
+      static_assert(callable,
+                    "pullback: the function cannot be called with these arguments; pass one for each parameter, and "
+                    "declare the parameters auto.");
+      static_assert(floating,
+                    "pullback: an integer argument has no derivative; pass a double, or choose another argument as in "
+                    "pb::grad<1>.");
+      static_assert(distinct, "pullback: an argument is chosen twice; name each once.");
+      return callable && floating && distinct;
+    }
+    return false;
+  }
+
+  template <class F>
+  static constexpr auto open_variables(const auto&... arguments) {
+    return open<Varying, F>(bundle_of(trace_of(arguments...), nth<I>(arguments...)...));
+  }
+
+  // f on the arguments numbered k, with the opened variables in place of the chosen ones.
+  template <class F, int... k, class... A>
+  static constexpr auto call(const F& f, const auto& opened, std::integer_sequence<int, k...> /*used*/,
+                             const A&... arguments) {
+    return f(argument<k, A...>(bound(opened), nth<k>(arguments...))...);
+  }
+
+ private:
+  static constexpr int times_chosen(int k) { return (0 + ... + int(I == k)); }
+
+  template <int k, class... A>
+  static constexpr auto argument(const auto& variables, const Nth<k, A...>& given) {
+    if constexpr (times_chosen(k) == 0) {
+      return given;
+    } else {
+      constexpr int first = [] {
+        int leaves = 0;
+        bool found = false;
+        ((found = found || I == k, leaves += found ? 0 : leaf_count<Nth<I, A...>>()), ...);
+        return leaves;
+      }();
+      return unbundle<Nth<k, A...>, first>(variables);
+    }
+  }
+};
+
+template <int... I>
+using Choose = std::conditional_t<sizeof...(I) == 0, Chosen<0>, Chosen<I...>>;
+
+struct Evaluation {
+  template <class Default, class... A>
+  using Result = Default;
+  template <class F, class... A>
+  static constexpr auto trace(const F& f, const A&... arguments) {
+    static_assert(std::is_invocable_v<const F&, A...>,
+                  "pullback: the function cannot be called with these arguments; pass one for each parameter, and "
+                  "declare the parameters auto.");
+    if constexpr (std::is_invocable_v<const F&, A...>) return f(arguments...);
+    else return 0.0;
+  }
+};
+
+}  // namespace pullback::detail
+
+namespace pullback {
+
+// f's value, through the same fused code as its derivatives.
+template <class F>
+constexpr auto eval(const F& f) {
+  return detail::Transform<detail::Evaluation, F>(f);
+}
+
+}  // namespace pullback

@@ -1,0 +1,58 @@
+// Functions that are not frozen.
+#include "pullback/pullback.hpp"
+#include "support/close.hpp"
+
+namespace pb = pullback;
+using Eigen::MatrixXd, Eigen::VectorXd;
+
+namespace {
+
+template <int times>
+auto halve_and_add(auto y) {
+  if constexpr (times == 0) return y;
+  else return halve_and_add<times - 1>((y + y) / 2);
+}
+
+}  // namespace
+
+TEST_CASE("twins with different data stay apart, and shared ones are one") {
+  double a = 2;
+  double b = 3;
+  bool share = false;
+  const auto f = pb::value_and_grad([&](auto x) {
+    const auto first = sin(a * x);
+    const auto second = sin(b * x);
+    return first * (share ? first : second);
+  });
+  CHECK(close(std::get<0>(f(0.5)), std::sin(1.0) * std::sin(1.5)));
+  CHECK(close(std::get<1>(f(0.5)), 2 * std::cos(1.0) * std::sin(1.5) + 3 * std::sin(1.0) * std::cos(1.5)));
+  share = true;
+  a = 4;
+  CHECK(close(std::get<1>(f(0.5)), 8 * std::sin(2.0) * std::cos(2.0)));
+}
+
+TEST_CASE("sharing keeps a deep tree small") {
+  CHECK(pb::grad([](auto x) { return halve_and_add<60>(x); })(3.0) == 1);
+}
+
+TEST_CASE("a capture is copied when traced, and pb::ref borrows") {
+  MatrixXd m = random_matrix(40, 30);
+  const VectorXd w = random_vector(30);
+  pb::Workspace copying;
+  pb::Workspace borrowing;
+  VectorXd copied;
+  VectorXd borrowed;
+  pb::grad([&](auto x) { return (m * x).squaredNorm(); }).into(copying, copied)(w);
+  pb::grad([&](auto x) { return (pb::ref(m) * x).squaredNorm(); }).into(borrowing, borrowed)(w);
+  CHECK(close(copied, 2 * m.transpose() * (m * w)));
+  CHECK(copied == borrowed);
+  CHECK(copying.bytes() - borrowing.bytes() == sizeof(double) * 40 * 30);
+}
+
+TEST_CASE("let shares, and inner derivatives keep their own variables") {
+  const double k = std::sqrt(4.0);
+  const auto shared = [k](auto x) { return pb::let(k * x, [&](auto y) { return y * y + k * y; }); };
+  CHECK(pb::grad(shared)(3.0) == 28);
+  const auto nested = [k](auto x) { return x * pb::grad([&](auto y) { return k * x * y * y; })(x); };
+  CHECK(pb::grad(nested)(2.0) == 48);  // 2 k x^3
+}
