@@ -7,4 +7,5 @@
 #include "pullback/ops/product.hpp"
 #include "pullback/ops/special.hpp"
 #include "pullback/ops/vectorwise.hpp"
+#include "pullback/transforms/check_gradient.hpp"
 #include "pullback/transforms/jvp.hpp"

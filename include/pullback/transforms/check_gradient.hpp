@@ -1,0 +1,243 @@
+// `check_gradient` and `check_hessian`. This file flattens arguments and results; comparison.hpp judges.
+#pragma once
+
+#include "pullback/transforms/comparison.hpp"
+#include "pullback/transforms/grad.hpp"
+
+namespace pullback {
+namespace detail {
+
+// Calls `visit(x)` on each float or double in a structure of owning values, in the order of memory.
+constexpr void for_each_real(auto& owned, const auto& visit) {
+  const auto parts = [&]<class T>(T& x) {
+    if constexpr (Real<T>) {
+      visit(x);
+    } else {
+      auto re = x.real();
+      auto im = x.imag();
+      visit(re), visit(im);
+      x = T(re, im);
+    }
+  };
+  for_each_leaf(owned, [&]<class T>(auto /*position*/, T& x) {
+    using Form = FormOf<T>;
+    if constexpr (!is_differentiable(Form::type)) {
+      return;
+    } else if constexpr (Number<T>) {
+      parts(x);
+    } else if constexpr (requires { Plain<T>::by_element; }) {
+      for (Index i = 0; i < Form::rows * Form::cols; ++i) parts(Plain<T>::element(x, i));
+    } else {
+      const auto all = Plain<T>::target(x);
+      for (Index i = 0, size = all.size(); i < size; ++i) parts(all.data[i]);
+    }
+  });
+}
+
+template <class T>
+constexpr OwnedOf<T> owned_copy(const T& x) {
+  if constexpr (std::same_as<OwnedOf<T>, T>) {
+    return x;
+  } else if constexpr (Composite<T>) {
+    return [&]<int... k>(std::integer_sequence<int, k...>) {
+      return OwnedOf<T>{owned_copy(Structure<T>::template get<k>(x))...};
+    }(PartsOf<T>{});
+  } else {
+    using Copy = Plain<OwnedOf<T>>;
+    Workspace work;
+    Memory memory(work);
+    const auto view = Plain<T>::view(x, memory.keeper());
+    OwnedOf<T> copy{};
+    if constexpr (requires { Copy::resize(copy, view.extent); }) Copy::resize(copy, view.extent);
+    if constexpr (NativeNumber<std::remove_pointer_t<decltype(Copy::target(copy).data)>>) {
+      copy_array(Copy::target(copy), view);
+    } else {
+      zip_runs(Copy::target(copy), view, []<class E>(E* to, Index step, const auto* from, Index stride, Index count) {
+        for (Index i = 0; i < count; ++i) to[i * step] = E(from[i * stride]);
+      });
+    }
+    return copy;
+  }
+}
+
+template <class T>
+using IsSinglePrecision = std::bool_constant<real_of(FormOf<T>::type) == Type::f32>;
+
+// Makes a result into a cotangent for it: 1 for one number, and otherwise random. Tells whether the result was finite.
+constexpr bool randomize(auto& result, std::uint64_t seed) {
+  int count = 0;
+  bool finite = true;
+  for_each_real(result, [&]<class T>(T& y) {
+    finite = finite && differences::is_finite(double(y));
+    y = T(random_weight(~seed, count++));
+  });
+  if (count == 1) for_each_real(result, [](auto& y) { y = 1; });
+  return finite;
+}
+
+// Compares `derived` with the differences of <cotangent, value(arguments)>. `arguments` refers to `chosen`.
+template <class Value, class Arguments, class Chosen>
+class FunctionComparison final : public Comparison {
+ public:
+  constexpr FunctionComparison(const Value& value, const Arguments& arguments, Chosen& chosen)
+      : value_(value), arguments_(arguments), chosen_(chosen) {
+    for_each_real(chosen, [this](auto x) { point.push(double(x)); });
+  }
+
+  template <class Argument>
+  constexpr void describe(int number, Argument& argument) {
+    for_each_leaf(argument, [&]<int k, class T>(Position<k>, T& x) {
+      using Form = FormOf<T>;
+      if constexpr (is_differentiable(Form::type)) {
+        const int first = stretches.empty() ? 0 : stretches.back().first + stretches.back().count;
+        const int width = is_complex(Form::type) ? 2 : 1;
+        Stretch stretch{number, Composite<Argument> ? k : -1, first, width, width, Form::rank, {}, {}};
+        for (int axis = 0; axis < Form::rank; ++axis) {
+          if constexpr (requires { Plain<T>::by_element; }) {
+            stretch.extent[axis] = Form::extents[axis], stretch.stride[axis] = axis + 1 < Form::rank ? Form::cols : 1;
+          } else if constexpr (!Number<T>) {
+            const auto all = Plain<T>::target(x);
+            stretch.extent[axis] = all.extent[axis], stretch.stride[axis] = all.stride[axis];
+          }
+          stretch.count *= int(stretch.extent[axis]);
+        }
+        stretches.push(stretch);
+      }
+    });
+  }
+
+  constexpr void expect(auto& cotangent, auto& derived) {
+    for_each_real(cotangent, [this](auto u) { weights_.push(double(u)); });
+    for_each_real(derived, [this](auto g) { gradient.push(double(g)); });
+  }
+
+ private:
+  constexpr differences::Sample project() {
+    auto result = std::apply(value_, arguments_);
+    differences::Sample sum{0, 0};
+    int count = 0;
+    bool usable = true;
+    for_each_real(result, [&](auto y) {
+      usable = usable && count < weights_.size() && differences::is_finite(double(y));
+      if (usable)
+        sum.value += weights_[count] * double(y), sum.magnitude += differences::size(weights_[count] * double(y));
+      ++count;
+    });
+    return usable && count == weights_.size() ? sum : differences::Sample{0, differences::infinity};
+  }
+
+  constexpr differences::Sample value_at(const double* numbers) override {
+    for_each_real(chosen_, [&]<class T>(T& x) { x = T(*numbers++); });
+#ifdef __cpp_exceptions
+    try {
+      return project();
+    } catch (const Error&) {  // The step left the function's domain.
+      return {0, differences::infinity};
+    }
+#else
+    return project();
+#endif
+  }
+
+  const Value& value_;
+  const Arguments& arguments_;
+  Chosen& chosen_;
+  List<double> weights_;
+};
+
+template <int... I>
+struct Checker {
+  // The argument itself, or its copy if it is one of the chosen.
+  template <int k>
+  static constexpr const auto& substitute(const auto& copies, const auto& argument) {
+    if constexpr (((I == k) || ...)) {
+      constexpr std::size_t place = [] {
+        std::size_t before = 0;
+        bool found = false;
+        ((found = found || I == k, before += found ? 0 : 1), ...);
+        return before;
+      }();
+      return std::get<place>(copies);
+    } else {
+      return argument;
+    }
+  }
+
+  template <class Value, class Result, class... A>
+  static constexpr GradientReport compare(const CheckOptions& options, const Value& value, Result& cotangent,
+                                          auto derived, const A&... arguments) {
+    std::tuple<OwnedOf<Nth<I, A...>>...> copies{owned_copy(nth<I>(arguments...))...};
+    const auto all = [&]<int... k>(std::integer_sequence<int, k...>) {
+      return std::tie(substitute<k>(copies, arguments)...);
+    }(UpTo<sizeof...(A)>{});
+    FunctionComparison comparison(value, all, copies);
+    std::apply([&](auto&... copy) { (comparison.describe(I, copy), ...); }, copies);
+    comparison.expect(cotangent, derived);
+    return comparison.run(options, any_leaf<IsSinglePrecision, std::tuple<Result, Nth<I, A...>...>>());
+  }
+
+  template <int order, class F, class... A>
+  static constexpr GradientReport check(const CheckOptions& options, const F& f, const A&... arguments) {
+    const auto value = pullback::eval(f);
+    const auto backward = pullback::vjp<I...>(f);
+    auto cotangent = value(arguments...);
+    const bool finite = randomize(cotangent, options.seed);
+    auto pulled = backward(arguments..., cotangent);
+    GradientReport report = compare(options, value, cotangent, std::get<1>(pulled), arguments...);
+    if (report.passed && !finite) report = {.passed = false};
+    if constexpr (order == 2) {
+      if (!report) return report;
+      for_each_real(std::get<0>(pulled), [](auto& weight) { weight = 0; });
+      randomize(std::get<1>(pulled), options.seed + 1);
+      auto twice = pullback::vjp<I...>(backward)(arguments..., cotangent, pulled);
+      report = compare(options, backward, pulled, std::move(std::get<1>(twice)), arguments..., cotangent);
+      report.order = 2;
+    }
+    return report;
+  }
+};
+
+// The checker of every argument, from number `next` on, that has a derivative.
+template <class Arguments, int next = 0, int... I>
+constexpr auto checker_of_all() {
+  if constexpr (next == std::tuple_size_v<Arguments>) {
+    static_assert(sizeof...(I) > 0, "pullback: an integer argument has no derivative; pass a double.");
+    return Checker<I...>{};
+  } else if constexpr (any_leaf<IsDifferentiable, PartOf<Arguments, next>>()) {
+    return checker_of_all<Arguments, next + 1, I..., next>();
+  } else {
+    return checker_of_all<Arguments, next + 1, I...>();
+  }
+}
+
+template <int order, int... I, class... A>
+constexpr GradientReport check_derivatives(const CheckOptions& options, const auto& f, const A&... arguments) {
+  if constexpr (sizeof...(I) > 0) return Checker<I...>::template check<order>(options, f, arguments...);
+  else return checker_of_all<std::tuple<A...>>().template check<order>(options, f, arguments...);
+}
+
+}  // namespace detail
+
+// Compares f's derivatives in the arguments I, by default all that have one, with finite differences of its values.
+template <int... I, detail::Operands... A>
+constexpr GradientReport check_gradient(const auto& f, const A&... arguments) {
+  return detail::check_derivatives<1, I...>({}, f, arguments...);
+}
+template <int... I, class F, detail::Operands... A>
+  requires(!detail::Operands<F>)
+constexpr GradientReport check_gradient(const CheckOptions& options, const F& f, const A&... arguments) {
+  return detail::check_derivatives<1, I...>(options, f, arguments...);
+}
+
+// The same, and then the second derivatives against finite differences of the first.
+template <int... I, detail::Operands... A>
+constexpr GradientReport check_hessian(const auto& f, const A&... arguments) {
+  return detail::check_derivatives<2, I...>({}, f, arguments...);
+}
+template <int... I, class F, detail::Operands... A>
+  requires(!detail::Operands<F>)
+constexpr GradientReport check_hessian(const CheckOptions& options, const F& f, const A&... arguments) {
+  return detail::check_derivatives<2, I...>(options, f, arguments...);
+}
+
+}  // namespace pullback

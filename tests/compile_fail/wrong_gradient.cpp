@@ -1,0 +1,7 @@
+// Expect: the gradient is wrong in argument 1 at (2): derived 3, numeric 6
+#include "pullback/pullback.hpp"
+
+namespace pb = pullback;
+
+constexpr auto f = [](auto a, auto x) { return a + x[2] * pb::stop_gradient(x[2]); };
+static_assert(pb::verified<pb::check_gradient(f, 1.0, std::array{1.0, 2.0, 3.0})>);
