@@ -3,9 +3,12 @@
 #pragma once
 
 #include "pullback/core/struct.hpp"
+#include "pullback/ops/indexed/partition.hpp"
 #include "pullback/ops/let.hpp"
 #include "pullback/ops/product.hpp"
+#include "pullback/ops/sparse/operators.hpp"
 #include "pullback/ops/special.hpp"
+#include "pullback/ops/tensor/reduce.hpp"
 #include "pullback/ops/vectorwise.hpp"
 #include "pullback/transforms/check_gradient.hpp"
 #include "pullback/transforms/jvp.hpp"

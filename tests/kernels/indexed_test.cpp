@@ -93,8 +93,8 @@ TEST_CASE("the panels of the sparse products cover every width") {
     const Array<double, 2> x(dice, {5, width});
     Array<double, 2> y(dice, {3, width});
     Array<double, 1> samples(dice, {count});
-    sparse_times_dense(context, y.view, values.view, x.view, row.view, column.view, {});
-    sampled_product(context, samples.view, y.view, x.view, row.view, column.view, {});
+    sparse_times_dense(context, y.view, values.view, x.view, row.view, column.view, false);
+    sampled_product(context, samples.view, y.view, x.view, row.view, column.view, false);
     for (Index k = 0; k < count; ++k) {
       double dot = 0;
       for (Index j = 0; j < width; ++j) dot += y.view(row.view(k), j) * x.view(column.view(k), j);

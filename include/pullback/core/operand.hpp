@@ -5,7 +5,8 @@
 //   Owned           the type of its gradient;
 //   view(x, keeper) its elements, in place wherever their type and layout allow;
 //   target(x)       for outputs: its elements, to write to;
-//   resize(x, n)    for outputs that can change size.
+//   resize(x, n)    for outputs that can change size;
+//   assemble(x, keeper, results...)  for outputs that are built at the end from the next `assembles` results.
 #pragma once
 
 #include <array>

@@ -1,7 +1,8 @@
 // Values made of several operands: tuples, pairs and structs adapted with PULLBACK_STRUCT.
 //
 // A specialisation of `Structure<T>` gives `size`, `get<k>(x)`, and two ways to make another of its kind: `traced` from
-// expressions and `Owned<Parts...>`, the type that holds plain parts.
+// expressions and `Owned<Parts...>`, the type that holds plain parts. One whose integers say where its
+// numbers lie, as a sparse matrix's do, also gives `on_layout`.
 #pragma once
 
 #include <tuple>
@@ -82,8 +83,8 @@ using Position = std::integral_constant<int, n>;
 
 // Calls `visit(Position<n>{}, leaf)` on each leaf in order, counting from `first`.
 template <int first = 0, class T>
-[[gnu::always_inline]] constexpr void for_each_leaf(T& x, const auto& visit) {
-  using U = std::remove_const_t<T>;
+[[gnu::always_inline]] constexpr void for_each_leaf(T&& x, const auto& visit) {
+  using U = std::remove_cvref_t<T>;
   if constexpr (Composite<U>)
     [&]<int... k>(std::integer_sequence<int, k...>) __attribute__((always_inline)) {
       (for_each_leaf<first + leaf_count<U, k>()>(Structure<U>::template get<k>(x), visit), ...);
@@ -97,6 +98,25 @@ constexpr auto rebuild(const Make& make, std::integer_sequence<int, k...> /*part
   if constexpr (!Composite<T>) return make.template leaf<first, T>();
   else if constexpr (sizeof...(k) != Structure<T>::size) return rebuild<T, first>(make, PartsOf<T>{});
   else return Structure<T>::traced(rebuild<PartOf<T, k>, first + leaf_count<T, k>()>(make)...);
+}
+
+template <class T>
+constexpr bool has_layout() {
+  if constexpr (requires { Structure<T>::has_layout; }) return true;
+  else if constexpr (!Composite<T>) return false;
+  else
+    return []<int... k>(std::integer_sequence<int, k...>) { return (has_layout<PartOf<T, k>>() || ...); }(PartsOf<T>{});
+}
+
+// `other`, a derivative of x, with the layouts of x. A `seed` comes from the user, and may have layouts of its own.
+template <bool seed, class T, class Other, int... k>
+constexpr auto on_layout_of(const T& x, const Other& other, std::integer_sequence<int, k...> /*parts*/ = {}) {
+  if constexpr (!has_layout<T>()) return other;
+  else if constexpr (requires { Structure<T>::has_layout; }) return Structure<T>::template on_layout<seed>(x, other);
+  else if constexpr (sizeof...(k) != Structure<T>::size) return on_layout_of<seed>(x, other, PartsOf<T>{});
+  else
+    return Structure<T>::traced(
+        on_layout_of<seed>(Structure<T>::template get<k>(x), Structure<Other>::template get<k>(other))...);
 }
 
 }  // namespace pullback::detail

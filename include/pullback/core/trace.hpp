@@ -50,6 +50,12 @@ struct FixedNumber {
   static constexpr Value lower(Value any) { return constant(any.builder, type, n); }
 };
 
+// Changes only how the front end sees a value.
+struct Identity {
+  static constexpr const char* name = "identity";
+  static constexpr Value lower(Value x) { return x; }
+};
+
 // A leaf that holds no data and stands for the trace itself.
 template <class Trace>
 constexpr auto anchor(Trace* trace) {
@@ -106,6 +112,8 @@ constexpr auto lift(Trace* trace, const T& x) {
     }(std::make_index_sequence<std::size_t(Form::rows * Form::cols)>{});
   } else if constexpr (frozen) {
     return needs_run_time<Form>(trace);
+  } else if constexpr (Form::rank == 0) {
+    return record_traced<Identity, Form>(lift(trace, *Plain<T>::view(x, trace->keeper()).data));
   } else if constexpr (requires { Plain<T>::by_element; }) {
     using Element = Native<Form::type>;
     using Rows = Eigen::Matrix<Element, Form::rows, Form::cols, Form::cols == 1 ? Eigen::ColMajor : Eigen::RowMajor>;

@@ -153,4 +153,15 @@ constexpr void scatter_add_block(const View<T, Rank>& table, int axis, const Vie
   move_slices<Scattering>(table, axis, ids, block, list);
 }
 
+// Calls `visit(i, element)` on the elements of the table at (ids[0][k], ids[1][k], ...), for k = block.start + i.
+template <class T, int Rank, Id... I>
+[[gnu::noinline]] constexpr void for_each_point(View<T, Rank> table, Block<1> block, auto visit, View<I, 1>... ids) {
+  if (Rank == 1 && table.stride[0] == 1 && ((ids.stride[0] == 1) && ...)) {
+#pragma GCC unroll 8
+    for (Index i = 0; i < block.count; ++i) visit(i, table.data[(Index(0) + ... + ids.data[block.start + i])]);
+  } else {
+    for (Index i = 0; i < block.count; ++i) visit(i, table(ids(block.start + i)...));
+  }
+}
+
 }  // namespace pullback::detail

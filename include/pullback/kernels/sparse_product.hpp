@@ -10,32 +10,27 @@
 
 namespace pullback::detail {
 
-// Which factor's zeros stay zero against an infinity or a NaN.
-struct Guards {
-  bool first = false;
-  bool second = false;
-
-  template <class T>
-  constexpr T times(T a, T b) const {
-    return (first && a == T(0)) || (second && b == T(0)) ? T(0) : a * b;
-  }
-};
+// In a guarded product, a zero stays zero against an infinity or a NaN.
+template <class T>
+constexpr T entry_product(T a, T b, bool guarded) {
+  return guarded && (a == T(0) || b == T(0)) ? T(0) : a * b;
+}
 
 // For any number type and any strides.
 template <class T, Id I>
 constexpr void plain_sparse_times_dense(const View<T, 2>& y, const View<T, 1>& values, const View<T, 2>& x,
-                                        const View<I, 1>& row, const View<I, 1>& column, Guards guards) {
+                                        const View<I, 1>& row, const View<I, 1>& column, bool guarded) {
   fill_array(y, T(0));
   for (Index k = 0; k < values.extent[0]; ++k)
-    for (Index j = 0; j < y.extent[1]; ++j) y(row(k), j) += guards.times(values(k), x(column(k), j));
+    for (Index j = 0; j < y.extent[1]; ++j) y(row(k), j) += entry_product(values(k), x(column(k), j), guarded);
 }
 
 template <class T, Id I>
 constexpr void plain_sampled_product(const View<T, 1>& y, const View<T, 2>& a, const View<T, 2>& b,
-                                     const View<I, 1>& row, const View<I, 1>& column, Guards guards) {
+                                     const View<I, 1>& row, const View<I, 1>& column, bool guarded) {
   for (Index k = 0; k < y.extent[0]; ++k) {
     T sum(0);
-    for (Index j = 0; j < a.extent[1]; ++j) sum += guards.times(a(row(k), j), b(column(k), j));
+    for (Index j = 0; j < a.extent[1]; ++j) sum += entry_product(a(row(k), j), b(column(k), j), guarded);
     y(k) = sum;
   }
 }
@@ -107,18 +102,17 @@ View<T, Rank> packed_rows(auto& context, const View<T, Rank>& x) {
 
 // Guards matter only where the unguarded result is NaN.
 template <Real T, int Rank>
-bool needs_guards(const View<T, Rank>& y, Guards guards) {
+bool holds_nan(const View<T, Rank>& y) {
   bool any_nan = false;
-  if (guards.first || guards.second)
-    zip_runs(y, y, [&any_nan](const T* first, Index stride, const T* /*same*/, Index /*stride*/, Index count) {
-      for (Index i = 0; i < count; ++i) any_nan |= first[i * stride] != first[i * stride];
-    });
+  zip_runs(y, y, [&any_nan](const T* first, Index stride, const T* /*same*/, Index /*stride*/, Index count) {
+    for (Index i = 0; i < count; ++i) any_nan |= first[i * stride] != first[i * stride];
+  });
   return any_nan;
 }
 
 template <class T, Id I>
 constexpr void sparse_times_dense(auto& context, const View<T, 2>& y, const View<T, 1>& values, const View<T, 2>& x,
-                                  const View<I, 1>& row, const View<I, 1>& column, Guards guards) {
+                                  const View<I, 1>& row, const View<I, 1>& column, bool guarded) {
   if constexpr (Real<T>) {
     if (!std::is_constant_evaluated() && values.size() > 0) {
       const View<T, 2> to = room_for_rows(context, y);
@@ -132,15 +126,15 @@ constexpr void sparse_times_dense(auto& context, const View<T, 2>& y, const View
                               values.extent[0]);
       });
       if (to.data != y.data) copy_array(y, to);
-      if (!needs_guards(y, guards)) return;
+      if (!guarded || !holds_nan(y)) return;
     }
   }
-  plain_sparse_times_dense(y, values, x, row, column, guards);
+  plain_sparse_times_dense(y, values, x, row, column, guarded);
 }
 
 template <class T, Id I>
 constexpr void sampled_product(auto& context, const View<T, 1>& y, const View<T, 2>& a, const View<T, 2>& b,
-                               const View<I, 1>& row, const View<I, 1>& column, Guards guards) {
+                               const View<I, 1>& row, const View<I, 1>& column, bool guarded) {
   if constexpr (Real<T>) {
     if (!std::is_constant_evaluated() && y.size() > 0 && a.extent[1] > 0) {
       const View<T, 1> to = room_for_rows(context, y);
@@ -153,10 +147,10 @@ constexpr void sampled_product(auto& context, const View<T, 1>& y, const View<T,
                         y.extent[0]);
       });
       if (to.data != y.data) copy_array(y, to);
-      if (!needs_guards(y, guards)) return;
+      if (!guarded || !holds_nan(y)) return;
     }
   }
-  plain_sampled_product(y, a, b, row, column, guards);
+  plain_sampled_product(y, a, b, row, column, guarded);
 }
 
 }  // namespace pullback::detail

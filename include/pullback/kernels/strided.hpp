@@ -88,10 +88,19 @@ PULLBACK_INLINE constexpr void combine_run(T* to, Index to_stride, const T* from
 }
 
 template <class T>
+PULLBACK_INLINE bool is_zero_bits(const T& x) {
+  const T zero{};
+  return __builtin_memcmp(&x, &zero, sizeof(T)) == 0;
+}
+
+template <class T>
 PULLBACK_INLINE constexpr void copy_run(T* to, Index to_stride, const T* from, Index from_stride, Index count) {
   // The old value may be uninitialised, which a constant expression may not even pass on.
   if (std::is_constant_evaluated() || !Packed<Widest<T>>) {
     for (Index i = 0; i < count; ++i) to[i * to_stride] = from[i * from_stride];
+  } else if (count >= 4096 && to_stride == 1 && from_stride == 0 && is_zero_bits(*from)) {
+    __builtin_memset(static_cast<void*>(to), 0,
+                     std::size_t(count) * sizeof(T));  // It need not read what it overwrites.
   } else {
     combine_run(to, to_stride, from, from_stride, count, [](const auto& /*old*/, auto x) { return x; });
   }

@@ -124,12 +124,6 @@ constexpr auto elementwise(const X&... x) {
   return record<Elementwise<Rule, type, Joint>, Joint>(x...);
 }
 
-// Changes only how the front end sees a value.
-struct Identity {
-  static constexpr const char* name = "identity";
-  static constexpr Value lower(Value x) { return x; }
-};
-
 }  // namespace pullback::detail
 
 // These define `name` for rules, in `detail`, and for users. Write them in the namespace `pullback`.

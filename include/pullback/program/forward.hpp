@@ -72,7 +72,8 @@ class Forward {
       if (in[k]) moves = true, masked = masked && in[k].masked;
     }
     if (!moves) return;
-    const Values results = y.has(trait::multiple) ? visit.results() : Values{y};
+    Values results = visit.results();
+    if (!y.has(trait::multiple)) results.push(y);
     Values out(results.size());
     if (y.has(trait::has_push)) y.step().op->push(site, in.begin(), out.begin());
     else if (y.has(trait::alias)) out[0] = in[0];

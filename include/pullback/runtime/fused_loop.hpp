@@ -38,22 +38,36 @@ struct FusedLoop {
     return requires { Definition<step>::row_major; };
   }
 
+  // It jumps about in an array of the loop's rank, which costs more in the wrong order than a stream does.
+  template <int step>
+  static constexpr bool is_indexed() {
+    return requires { Definition<step>::indexed; };
+  }
+
   // The order in which most arrays can be read or written in place.
   PULLBACK_INLINE static constexpr Order choose_order(Machine& m, const Index* extent) {
     int votes = 0;
     bool by_row = rank == 1;
     if constexpr (rank > 1) {
-      const auto vote = [&](const auto& x) PULLBACK_INLINE_LAMBDA {
+      const auto vote = [&](const auto& x, int weight = 1) PULLBACK_INLINE_LAMBDA {
         if (x.data != nullptr && x.stride[0] != 0 && x.stride[rank - 1] != 0)
-          votes += x.order() == Order::row_major ? 1 : -1;
+          votes += x.order() == Order::row_major ? weight : -weight;
       };
       for_each_index(UpTo<code.lane_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
         constexpr Lane lane = code.lanes[k];
         if constexpr (lane.role == Lane::stream || (lane.stored && Machine::plan.places[lane.step].output >= 0))
           vote(m.template get<lane.step>());
-        if constexpr (lane.role == Lane::source) by_row = by_row || needs_rows<lane.step>();
+        if constexpr (lane.role == Lane::source) {
+          by_row = by_row || needs_rows<lane.step>();
+          if constexpr (is_indexed<lane.step>()) vote(m.template get<Machine::input(lane.step, 0)>(), 2);
+        }
       });
-      for_each_index(UpTo<code.sink_count>{}, [&]<int k>() { by_row = by_row || needs_rows<code.sinks[k].step>(); });
+      for_each_index(UpTo<code.sink_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
+        constexpr int step = code.sinks[k].step;
+        by_row = by_row || needs_rows<step>();
+        if constexpr (is_indexed<step>())
+          vote(m.template get<Machine::plan.places[step].output >= 0 ? step : Machine::input(step, 1)>(), 2);
+      });
     }
     return by_row || votes > 0 || (votes == 0 && (rank > 2 || extent[rank - 1] >= extent[0])) ? Order::row_major
                                                                                               : Order::column_major;
@@ -94,7 +108,7 @@ struct FusedLoop {
       if constexpr (code.lanes[k].stored) m.template allocate<code.lanes[k].step>(whole.order);
     });
     for_each_index(UpTo<code.sink_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
-      if constexpr (code.sinks[k].total < 0) m.template begin_sink<code.sinks[k].step>();
+      if constexpr (code.sinks[k].total < 0) m.template begin_sink<code.sinks[k].step>(whole.order);
     });
     typename Body::Totals totals;
     Body::clear(totals);

@@ -1,6 +1,7 @@
 // The state of one call, and the code that runs a plan on it. `Source` gives the constants `program` and `plan`.
 #pragma once
 
+#include "pullback/ops/base/small.hpp"
 #include "pullback/runtime/fused_loop.hpp"
 #include "pullback/runtime/workspace.hpp"
 
@@ -139,7 +140,12 @@ class Machine {
   }
 
   template <int id>
-  PULLBACK_INLINE constexpr void begin_sink() {
+  PULLBACK_INLINE constexpr void begin_sink([[maybe_unused]] Order loop_order) {
+    if constexpr (requires { Definition<id>::indexed; }) {
+      // A filled base has no order of its own to keep.
+      if constexpr (program.steps[input(id, 1)].op->id == hash_of<Fill>())
+        return copy_array(allocate<id>(offered_order<id>(loop_order)), get<input(id, 1)>());
+    }
     prepare_result<id, id>();
     if constexpr (!program.has(id, trait::updates)) {
       auto step_context = context<id>();

@@ -42,6 +42,7 @@ struct Output {
   static constexpr bool is_listed = Form::rank == 0 || Machine::program.has(id, trait::lists);
   static constexpr bool by_element = requires { Plain<T>::by_element; };
   static constexpr bool resizable = requires(T& x, const Index* extent) { Plain<T>::resize(x, extent); };
+  static constexpr bool is_assembled = requires { Plain<T>::assembles; };
   static constexpr bool is_offered = !is_listed && Machine::plan.places[id].output == position;
 
   // A vector may go into a matrix of one column or row.
@@ -58,7 +59,7 @@ struct Output {
   }
 
   PULLBACK_INLINE static constexpr void fit_size(Machine& m, T& x) {
-    if constexpr (To::rank > 0) {
+    if constexpr (To::rank > 0 && !is_assembled) {
       const auto shape = as_target(m.template shape<id>());
       for (int axis = 0; axis < To::rank; ++axis) {
         if (extent_of(x, axis) == shape.extent[axis]) continue;
@@ -79,7 +80,13 @@ struct Output {
   }
 
   PULLBACK_INLINE static constexpr void write(Machine& m, T& x) {
-    if constexpr (Form::rank == 0) {
+    if constexpr (is_assembled) {
+      [&]<int... k>(std::integer_sequence<int, k...>) {
+        if constexpr (sizeof...(k) > 0)
+          Plain<T>::assemble(x, m.memory.keeper(),
+                             m.template get<Machine::input(Machine::program.outputs, position + k)>()...);
+      }(UpTo<Plain<T>::assembles>{});
+    } else if constexpr (Form::rank == 0) {
       element(x, 0) = static_cast<std::remove_reference_t<decltype(element(x, 0))>>(m.template get<id>());
     } else if constexpr (is_listed) {
       m.template with_inputs<id>([&](const auto&... value) PULLBACK_INLINE_LAMBDA {
@@ -130,7 +137,8 @@ class Outputs {
       }
       if constexpr (Out::is_offered) {
         auto& offer = m_.template result<Out::id>() = {};
-        if constexpr (!Out::by_element && Out::To::rank == std::remove_reference_t<decltype(offer)>::rank) {
+        if constexpr (!Out::by_element && !Out::is_assembled &&
+                      Out::To::rank == std::remove_reference_t<decltype(offer)>::rank) {
           if (!overlap_ && !std::is_constant_evaluated())
             offer = Plain<std::remove_reference_t<decltype(x)>>::target(x);
         }

@@ -59,9 +59,15 @@ struct Gradient<Chosen<I...>, with_value> {
                     "pb::jacobian or pb::vjp.");
       if constexpr (is_real_scalar<R>()) {
         const auto all = close<Pulling>(opened, bundle_of(opened.trace_, value));
-        if constexpr (with_value)
-          return unbundle<std::tuple<Expr<form::Scalar<FormOf<R>::type>, unnamed>, Nth<I, A...>...>>(all);
-        else return unbundle<typename Choice::template Pack<A...>, 1>(all);
+        const auto gradient =
+            Choice::template on_layouts<false>(unbundle<typename Choice::template Pack<A...>, 1>(all), arguments...);
+        if constexpr (with_value) {
+          const auto number = unbundle<Expr<form::Scalar<FormOf<R>::type>, unnamed>>(all);
+          if constexpr (sizeof...(I) == 1) return std::tuple{number, gradient};
+          else return std::apply([&](const auto&... one) { return std::tuple{number, one...}; }, gradient);
+        } else {
+          return gradient;
+        }
       } else {
         return false;
       }
@@ -86,9 +92,10 @@ struct VectorJacobian {
       static_assert(leaf_count<R>() == leaf_count<Nth<count, A...>>(),
                     "pullback: the last argument of vjp is a cotangent shaped like the function's result; pass a tuple "
                     "for a tuple.");
-      const auto all =
-          close<Pulling>(opened, bundle_of(opened.trace_, value), bundle_of(opened.trace_, nth<count>(arguments...)));
-      return unbundle<std::tuple<R, typename Choice::template Pack<A...>>>(all);
+      const auto cotangent = on_layout_of<true>(value, nth<count>(arguments...));
+      const auto all = close<Pulling>(opened, bundle_of(opened.trace_, value), bundle_of(opened.trace_, cotangent));
+      const auto pulled = unbundle<typename Choice::template Pack<A...>, leaf_count<R>()>(all);
+      return std::tuple{unbundle<R>(all), Choice::template on_layouts<false>(pulled, arguments...)};
     } else {
       return std::tuple{0.0, 0.0};
     }

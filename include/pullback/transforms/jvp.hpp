@@ -32,12 +32,13 @@ struct JacobianVector {
       static_assert(
           leaf_count<typename Choice::template Pack<A...>>() == leaf_count<Nth<count, A...>>(),
           "pullback: the last argument is a tangent shaped like the chosen arguments; pass a tuple for several.");
+      const auto tangent = Choice::template on_layouts<true>(nth<count>(arguments...), arguments...);
       const auto opened = Choice::template open_variables<F>(arguments...);
       const auto value = Choice::call(f, opened, UpTo<count>{}, arguments...);
       using R = std::remove_const_t<decltype(value)>;
-      const auto all =
-          close<Pushing>(opened, bundle_of(opened.trace_, value), bundle_of(opened.trace_, nth<count>(arguments...)));
-      return unbundle<std::tuple<R, R>>(all);
+      const auto all = close<Pushing>(opened, bundle_of(opened.trace_, value), bundle_of(opened.trace_, tangent));
+      const auto result = unbundle<R>(all);
+      return std::tuple{result, on_layout_of<false>(result, unbundle<R, leaf_count<R>()>(all))};
     } else {
       return std::tuple{0.0, 0.0};
     }

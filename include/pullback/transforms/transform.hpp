@@ -104,6 +104,13 @@ struct Chosen {
   template <class... A>
   using Owned = OwnedOf<Pack<A...>>;
 
+  // `derivatives`, a `Pack`, with the sparse patterns of the chosen arguments.
+  template <bool seed, class... A>
+  static constexpr auto on_layouts(const auto& derivatives, [[maybe_unused]] const A&... arguments) {
+    if constexpr (has_layout<Pack<A...>>()) return on_layout_of<seed>(Pack<A...>{nth<I>(arguments...)...}, derivatives);
+    else return derivatives;
+  }
+
   // Whether f can be differentiated on the first `count` of these arguments. Says why not.
   template <class F, int count, class... A>
   static constexpr bool accepts() {
