@@ -5,6 +5,7 @@
 #include "pullback/core/struct.hpp"
 #include "pullback/ops/indexed/partition.hpp"
 #include "pullback/ops/let.hpp"
+#include "pullback/ops/linalg.hpp"
 #include "pullback/ops/product.hpp"
 #include "pullback/ops/sparse/operators.hpp"
 #include "pullback/ops/special.hpp"

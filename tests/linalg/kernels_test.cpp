@@ -234,7 +234,7 @@ TEMPLATE_TEST_CASE("Cholesky factors and triangular solves read one triangle", "
     for (const Index columns : {1, 6}) {
       Batch<T> b = uniform<T>(9, a.count, n, columns);
       Batch<T> x = b;
-      linalg::solve_all_positive<dynamic>(context, x.view(), l.view(), b.view());
+      linalg::solve_all_positive<dynamic>(context, x.view(), l.view(), b.view(), false);
       CHECK(residual(hermitian, x, entries(b), n) < 16);
       linalg::solve_all_triangles<dynamic>(context, x.view(), adjoint.view(), b.view(), false,
                                            linalg::Diagonal::stored);

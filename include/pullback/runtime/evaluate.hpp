@@ -56,9 +56,9 @@ template <class T, bool as_std_array = false, class Parts = void>
 struct Owning {
   using type = typename Plain<T>::Owned;
 };
-template <class Form, Name Tree, bool as_std_array>
-struct Owning<Expr<Form, Tree>, as_std_array> {
-  using type = std::remove_pointer_t<decltype(owned_form<Form, as_std_array>())>;
+template <Traced T, bool as_std_array>
+struct Owning<T, as_std_array> {
+  using type = std::remove_pointer_t<decltype(owned_form<FormOf<T>, as_std_array>())>;
 };
 template <Composite T, bool as_std_array>
 struct Owning<T, as_std_array, void> : Owning<T, as_std_array, PartsOf<T>> {};

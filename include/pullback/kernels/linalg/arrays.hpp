@@ -13,6 +13,7 @@
 #include "pullback/kernels/linalg/cholesky.hpp"
 #include "pullback/kernels/linalg/determinant.hpp"
 #include "pullback/kernels/linalg/eigh.hpp"
+#include "pullback/kernels/linalg/fold.hpp"
 #include "pullback/kernels/linalg/matmul.hpp"
 
 namespace pullback::detail::linalg {
@@ -105,16 +106,25 @@ constexpr void solve_all_triangles(auto& context, const View<T, Rank>& x, const 
       });
 }
 
-// x = (l l^H)^-1 b, for a dense x.
+// x = A^-1 b or A^-T b for A = l l^H, whose transpose is its conjugate. x is dense.
 template <int N, class T, int Rank>
-constexpr void solve_all_positive(auto& context, const View<T, Rank>& x, const auto& l, const auto& b) {
+constexpr void solve_all_positive(auto& context, const View<T, Rank>& x, const auto& l, const auto& b, bool transpose) {
   const auto conjugate = [&] {
     for (Index e = 0; Complex<T> && e < x.size(); ++e) x.data[e] = conjugated(x.data[e]);
   };
-  solve_all_triangles<N>(context, x, l, b, true, Diagonal::stored);
+  if (Complex<T> && transpose) {
+    const auto copy = [](const Stack<T>& to, const Stack<T>& from) {
+      for (Index k = 0; k < to.extent[0]; ++k) copy_matrix(item(to, k), item(from, k));
+    };
+    for_all_stacks(copy, x, b);
+    conjugate();
+    solve_all_triangles<N>(context, x, l, x, true, Diagonal::stored);
+  } else {
+    solve_all_triangles<N>(context, x, l, b, true, Diagonal::stored);
+  }
   conjugate();
   solve_all_triangles<N>(context, x, transposed(l), x, false, Diagonal::stored);
-  conjugate();
+  if (!transpose) conjugate();
 }
 
 // Zeroes each column of x whose column of b is zero, whatever the matrix held.

@@ -163,4 +163,34 @@ class Eigensolver {
   int exponent_ = 0;
 };
 
+// f(i, j) = 1 / (w[j] - w[i]) for the ascending column w, and 0 for a gap that the solver's rounding could explain.
+template <class T>
+void inverse_gaps(const Stack<T>& f, const Stack<T>& w) {
+  const Index n = w.extent[1];
+  for (Index k = 0; k < w.extent[0] && n > 0; ++k) {
+    const T tolerance = T(4 * n) * epsilon<T> * math::max(math::abs(w(k, 0, 0)), math::abs(w(k, n - 1, 0)));
+    for (Index i = 0; i < n; ++i) {
+      for (Index j = 0; j < n; ++j) {
+        const T gap = w(k, j, 0) - w(k, i, 0);
+        f(k, i, j) = math::abs(gap) <= tolerance ? 0 : 1 / gap;
+      }
+    }
+  }
+}
+
+// For eigenvectors v: the inverse of each column's real and positive largest entry in its place, and zeros.
+template <class T>
+void inverse_anchors(const Stack<T>& y, const Stack<T>& v) {
+  for (Index k = 0; k < v.extent[0]; ++k) {
+    fill_matrix(item(y, k), T(0));
+    for (Index j = 0; j < v.extent[2]; ++j) {
+      const auto height = [&](Index i) { return v(k, i, j) == real_part(v(k, i, j)) ? real_part(v(k, i, j)) : 0; };
+      Index anchor = 0;
+      for (Index i = 1; i < v.extent[1]; ++i)
+        if (height(i) > height(anchor)) anchor = i;
+      y(k, anchor, j) = 1 / real_part(v(k, anchor, j));
+    }
+  }
+}
+
 }  // namespace pullback::detail::linalg

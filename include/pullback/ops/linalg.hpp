@@ -1,0 +1,5 @@
+// Dense linear algebra, on one matrix or on batches. docs/linear-algebra.md is the reference.
+#pragma once
+
+#include "pullback/ops/linalg/eigen.hpp"
+#include "pullback/ops/linalg/eigh.hpp"

@@ -1,0 +1,144 @@
+// Eigen's spellings: `.determinant()`, `.lu()`, `.llt()`, `.ldlt()` and `.triangularView<Mode>()`.
+//
+// A decomposition only remembers its matrix. Equal steps are one step, so all its uses share one factorisation.
+#pragma once
+
+#include "pullback/ops/linalg/cholesky.hpp"
+#include "pullback/ops/linalg/determinant.hpp"
+#include "pullback/ops/shape.hpp"
+
+namespace pullback {
+namespace detail {
+
+template <class A, int mode>
+struct TriangleOf {
+  static constexpr const char* name = "triangularView";
+  template <Handle V>
+  static constexpr Value lower(V x) {
+    constexpr bool stored = (mode & (Eigen::UnitDiag | Eigen::ZeroDiag)) == 0;
+    const V a = fold_matrix(V(matrices<A>(x, A::type)), linalg::triangle((mode & Eigen::Lower) != 0, stored));
+    if constexpr ((mode & Eigen::UnitDiag) == 0) return in_form<A>(a);
+    const V count = where(less(V(rows_of(a)), columns_of(a)), rows_of(a), columns_of(a));
+    return in_form<A>(V(put<Diagonal>(V(fill(V(constant(a, 1)), {count})), a, {})));
+  }
+};
+
+}  // namespace detail
+
+// A triangular matrix. It is an expression like any other, with zeros in the other triangle, and can also solve.
+template <int Mode, class Dense, class Source>
+class Triangular : public Dense {
+ public:
+  // `source` agrees with `dense` on the triangle, so a solve needs no copy.
+  constexpr Triangular(const Dense& dense, const Source& source) : Dense(dense), source_(source) {}
+
+  constexpr Dense toDenseMatrix() const { return *this; }
+  constexpr auto transpose() const { return flipped(Dense::transpose(), source_.transpose()); }
+  constexpr auto adjoint() const { return flipped(Dense::adjoint(), source_.adjoint()); }
+  constexpr auto determinant() const { return Dense::diagonal().prod(); }
+
+  template <int Side = Eigen::OnTheLeft, detail::Operand B>
+  constexpr auto solve(const B& b) const {
+    static_assert((Mode & Eigen::ZeroDiag) == 0,
+                  "pullback: a strictly triangular matrix is singular; write Eigen::UnitLower or Eigen::Lower.");
+    if constexpr (Side == Eigen::OnTheLeft) return detail::record_solve<detail::SolvingTriangle<Mode>>(source_, b);
+    else return transpose().solve(pullback::transpose(b)).transpose();
+  }
+
+ private:
+  template <class D, class S>
+  static constexpr auto flipped(const D& dense, const S& source) {
+    return Triangular < Mode ^ (int(Eigen::Lower) | int(Eigen::Upper)), D, S > (dense, source);
+  }
+
+  Source source_;
+};
+
+template <int Mode, Traced A>
+  requires detail::EigenForm<detail::FormOf<A>>
+constexpr auto triangularView(const A& a) {
+  using F = detail::FormOf<A>;
+  static_assert(
+      ((Mode & Eigen::Lower) != 0) != ((Mode & Eigen::Upper) != 0) && detail::is_differentiable(F::type),
+      "pullback: a triangular view takes a floating-point matrix and a mode such as Eigen::Lower or Eigen::UnitUpper.");
+  const auto dense = detail::record<detail::TriangleOf<F, Mode>, F>(a);
+  return Triangular<Mode, std::remove_const_t<decltype(dense)>, A>(dense, a);
+}
+
+template <Traced A, bool conjugates = false>
+struct Lu {
+  A matrix;
+
+  constexpr auto solve(const detail::Operand auto& b) const { return turned(pullback::solve(matrix, turned(b))); }
+  constexpr auto inverse() const { return turned(pullback::inverse(matrix)); }
+  constexpr auto determinant() const { return turned(pullback::det(matrix)); }
+  constexpr auto transpose() const { return Lu<decltype(matrix.transpose()), conjugates>{matrix.transpose()}; }
+  constexpr auto adjoint() const { return Lu<decltype(matrix.transpose()), !conjugates>{matrix.transpose()}; }
+
+ private:
+  // Conjugating the matrix itself would call for new factors.
+  template <class X>
+  constexpr auto turned(const X& x) const {
+    const auto traced = detail::lift(matrix.trace_, x);
+    if constexpr (conjugates) return pullback::conj(traced);
+    else return traced;
+  }
+};
+
+// These two read only the lower triangle.
+template <Traced A>
+struct Llt {
+  A matrix;
+
+  constexpr auto solve(const detail::Operand auto& b) const {
+    return detail::record_solve<detail::Solving<detail::ByCholesky>>(matrix, b);
+  }
+  constexpr auto matrixLLT() const { return detail::record_cholesky<false>(matrix); }
+  constexpr auto matrixL() const {
+    const auto l = matrixLLT();
+    return Triangular<Eigen::Lower, decltype(matrixLLT()), decltype(matrixLLT())>(l, l);
+  }
+  constexpr auto matrixU() const { return matrixL().adjoint(); }
+};
+
+// Solved by pivoted LU, which unlike LDL^T with diagonal pivots is stable for every indefinite matrix.
+template <Traced A>
+struct Ldlt {
+  A matrix;
+
+  constexpr auto solve(const detail::Operand auto& b) const {
+    return detail::record_solve<detail::Solving<detail::ByHermitianLu>>(matrix, b);
+  }
+};
+
+namespace detail {
+
+template <int Mode, class Dense, class Source>
+inline constexpr bool is_expr<Triangular<Mode, Dense, Source>> = true;
+template <int Mode, class Dense, class Source>
+inline constexpr Name tree_of<Triangular<Mode, Dense, Source>> = tree_of<Dense>;
+template <int Mode, class Dense, class Source>
+struct FormFor<Triangular<Mode, Dense, Source>> : FormFor<Dense> {};
+
+namespace form {
+constexpr auto determinant(const Traced auto& a) { return pullback::det(a); }
+template <Traced A>
+constexpr Lu<A> lu(const A& a) {
+  return {a};
+}
+template <Traced A>
+constexpr Lu<A> partialPivLu(const A& a) {
+  return {a};
+}
+template <Traced A>
+constexpr Llt<A> llt(const A& a) {
+  return {a};
+}
+template <Traced A>
+constexpr Ldlt<A> ldlt(const A& a) {
+  return {a};
+}
+}  // namespace form
+
+}  // namespace detail
+}  // namespace pullback

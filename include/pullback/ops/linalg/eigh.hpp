@@ -1,0 +1,97 @@
+// The eigendecomposition of a symmetric or Hermitian matrix.
+#pragma once
+
+#include "pullback/ops/linalg/determinant.hpp"
+
+namespace pullback {
+namespace detail {
+
+// F(i, j) = 1 / (w[j] - w[i]), and 0 where the two eigenvalues are equal to within rounding.
+struct InverseGaps {
+  static constexpr const char* name = "inverse_gaps";
+  static constexpr Traits traits = trait::has_pull;
+  static constexpr void run(auto& /*context*/, auto f, auto w) {
+    linalg::for_all_stacks([](const auto&... s) { linalg::inverse_gaps(s...); }, f, linalg::as_columns(w));
+  }
+  template <Handle V>
+  static constexpr Value pull(V g, V f, const Site& /*in*/) {
+    const V terms = g * f * f;
+    return V(sum(terms, 1 << (f.rank() - 1))) - V(sum(terms, 1 << (f.rank() - 2)));
+  }
+};
+
+// In each column, 1 / v at the entry v that `Eigh` made real and positive, and 0 elsewhere.
+struct InverseAnchors {
+  static constexpr const char* name = "inverse_anchors";
+  static constexpr Traits traits = trait::has_pull;
+  static constexpr void run(auto& /*context*/, auto y, auto v) {
+    linalg::for_all_stacks([](const auto&... s) { linalg::inverse_anchors(s...); }, y, v);
+  }
+  static constexpr auto pull(auto g, auto y, const auto& /*in*/) { return -(g * y * y); }
+};
+
+// For a Hermitian input the cotangent is conj(V) (diag(gw) + F * (V^T gV)) V^T (Giles, "Collected matrix derivative
+// results", 2008). Between equal eigenvalues F is 0: their eigenvectors move together, and do not turn among
+// themselves.
+struct Eigh {
+  static constexpr const char* name = "eigh";
+  static constexpr Traits traits = trait::costly | trait::pinned | trait::multiple | trait::has_pull;
+  static void run(auto& context, auto values, auto vectors, auto a) { linalg::eigh_all(context, values, vectors, a); }
+  template <Handle V>
+  static constexpr Value pull(const V* g, const V* y, const Site& /*in*/) {
+    const V v = y[1];
+    const Values batch = batch_of(v);
+    V left = g[0] ? V(down_columns(V(converted(g[0], v.type())), v)) * V(conj(v)) : Value{};
+    if (g[1]) {
+      const V gaps = converted(V(emit<InverseGaps>(v.builder, y[0].type(), {y[0]}, v.shape())), v.type());
+      const V turns = V(batch_product(V(transposed(v)), with_phase(g[1], v), batch)) * gaps;
+      const V moved = batch_product(V(conj(v)), turns, batch);
+      left = left ? left + moved : moved;
+    }
+    return batch_product(left, transposed(v), batch);
+  }
+
+ private:
+  static constexpr Value down_columns(Handle auto row, Value v) {
+    return broadcast(row, v.shape(), 1 << (v.rank() - 2));
+  }
+
+  // A complex eigenvector also turns by the phase that keeps its anchor real.
+  template <Handle V>
+  static constexpr Value with_phase(V g, V v) {
+    if (!is_complex(v.type())) return g;
+    const V along = imag(V(sum(g * v, 1 << (v.rank() - 2))));
+    const V turning = map<MakeComplex>(V(constant(along, 0)), along).with_mask(g.masked);
+    return g - V(down_columns(turning, v)) * V(emit<InverseAnchors>(v.builder, v.type(), {v}, v.shape()));
+  }
+};
+
+template <class A, class Vectors>
+struct EighOf {
+  static constexpr const char* name = "eigh";
+  template <Handle V>
+  static constexpr Value lower(V x) {
+    const V a = fold_matrix(V(square_matrices<A>(x, Vectors::type)), linalg::hermitian_part);
+    const V both = emit<Eigh>(a.builder, Type::none, {a});
+    const V values = add_result(both, 0, real_of(a.type()), shape_without(a, 1 << (a.rank() - 1)));
+    const V vectors = add_result(both, 1, a.type(), a.shape());
+    return bundle(a.builder, {values, in_form<Vectors>(vectors)});
+  }
+};
+
+}  // namespace detail
+
+// The tuple (eigenvalues, eigenvectors) of (a + a^H) / 2. Eigenvalues ascend. Eigenvectors are columns of length 1,
+// each with its largest entry real and positive.
+template <detail::Operand A>
+constexpr auto eigh(const A& a) {
+  using namespace detail;
+  using F = FormOf<A>;
+  using Vectors = SquareForm<F, factored_type<F>()>;
+  constexpr Type real_type = real_of(Vectors::type);
+  using Eigenvalues = std::conditional_t<EigenForm<F>, form::Dense<real_type, Kind::matrix, Vectors::rows, 1>,
+                                         form::Tensor<real_type, F::rank - 1>>;
+  return RecordingPair<EighOf<F, Vectors>, Eigenvalues, Vectors>{}(a);
+}
+
+}  // namespace pullback
