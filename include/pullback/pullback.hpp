@@ -2,6 +2,8 @@
 // works.
 #pragma once
 
+#include "pullback/control/cond.hpp"
+#include "pullback/control/scan.hpp"
 #include "pullback/core/struct.hpp"
 #include "pullback/ops/indexed/partition.hpp"
 #include "pullback/ops/let.hpp"
@@ -12,4 +14,5 @@
 #include "pullback/ops/tensor/reduce.hpp"
 #include "pullback/ops/vectorwise.hpp"
 #include "pullback/transforms/check_gradient.hpp"
+#include "pullback/transforms/jacobian.hpp"
 #include "pullback/transforms/jvp.hpp"

@@ -55,4 +55,6 @@ TEST_CASE("let shares, and inner derivatives keep their own variables") {
   CHECK(pb::grad(shared)(3.0) == 28);
   const auto nested = [k](auto x) { return x * pb::grad([&](auto y) { return k * x * y * y; })(x); };
   CHECK(pb::grad(nested)(2.0) == 48);  // 2 k x^3
+  const auto at_plain_point = [k](auto x) { return x * pb::grad([&](auto y) { return k * (y * y + x * y); })(5.0); };
+  CHECK(pb::grad(at_plain_point)(3.0) == 32);  // k (10 x + x^2)
 }

@@ -75,7 +75,7 @@ constexpr auto open(const X&... operand) {
 // That value, as the body may use it.
 template <class Form, Name opening>
 constexpr auto bound(const Expr<Form, opening>& x) {
-  if constexpr (opening == unnamed) return x;
+  if constexpr (opening == unnamed || opening == foreign) return x;
   else return Expr<Form, Naming<tree::Bound<opening>, false>::name>(x.trace_, -1);
 }
 

@@ -1,4 +1,5 @@
 // A growable array for constant evaluation, where std::vector takes several times as many steps.
+// GCC 12 frees one twice if it is the result of `?:` in a constant expression, so choose between lists with `if`.
 #pragma once
 
 #include <initializer_list>

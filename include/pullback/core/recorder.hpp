@@ -32,6 +32,8 @@ struct Keeper {
 // A handle is a position among the words. There lies a leaf's value, or the handles of a fork's children.
 class Recorder {
  public:
+  bool is_probe = false;  // It only looks for a trace around the call.
+
   constexpr explicit Recorder(Keeper keeper) : keeper_(keeper) {}
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;

@@ -28,17 +28,50 @@ constexpr int fork_handle([[maybe_unused]] Recorder* recorder, const E&... child
   return handle;
 }
 
+// A transform called on plain values may find that its function captures the expressions of a trace around it. Ops on
+// expressions of two traces record nothing, and hand on the outer trace, so that the transform can start again in that.
+inline constexpr Name foreign = 4;
+inline constexpr int foreign_handle = -2;
+
+template <Name tree>
+inline constexpr Name call_of = Defined<tree>::info.call;
+template <>
+inline constexpr Name call_of<foreign> = foreign;
+
+template <class First, class... Rest>
+constexpr auto* outer_trace(const First& first, const Rest&... rest) {
+  if constexpr (tree_of<First> == unnamed || sizeof...(Rest) == 0) return first.trace_;
+  else if constexpr (((tree_of<Rest> == unnamed) || ...)) return outer_trace(rest...);
+  else return call_of<tree_of<First>> != 0 && !first.trace_->is_probe ? first.trace_ : outer_trace(rest...);
+}
+
+template <class First, class... Rest>
+constexpr Recorder* recorder_of(const First& first, const Rest&... rest) {
+  if constexpr (call_of<tree_of<First>> != 0 || sizeof...(Rest) == 0) return first.trace_;
+  else return recorder_of(rest...);
+}
+
+template <Name... tree>
+inline constexpr bool is_one_call =
+    ((tree != foreign && (call_of<tree> == 0 || call_of<tree> == (call_of<tree> | ...))) && ...);
+
 template <class Recipe, class Form, template <class, Name...> class Tree = tree::Node, Traced First, Traced... Rest>
 constexpr auto record_traced(const First& first, const Rest&... rest) {
-  if constexpr (tree_of<First> == unnamed) {
+  if constexpr ((tree_of<First> | ... | tree_of<Rest>) == unnamed) {
     Builder* builder = first.trace_;
     if (builder->dry || builder->full()) return Expr<Form, unnamed>(builder, 0);
+    if ((first.handle_ | ... | rest.handle_) < 0) return Expr<Form, unnamed>(builder, foreign_handle);
     builder->label = Recipe::name;
     return Expr<Form, unnamed>(builder, Recipe::lower(value_of(first), value_of(rest)...).id);
+  } else if constexpr (tree_of<First> == unnamed || ((tree_of<Rest> == unnamed) || ...)) {
+    return Expr<Form, unnamed>(outer_trace(first, rest...), foreign_handle);
+  } else if constexpr (!is_one_call<tree_of<First>, tree_of<Rest>...>) {
+    return Expr<Form, foreign>(outer_trace(first, rest...), foreign_handle);
   } else {
     constexpr bool data = holds_data((tree_of<First> | ... | tree_of<Rest>));
+    Recorder* recorder = recorder_of(first, rest...);
     return Expr<Form, Naming<Tree<Recipe, tree_of<First>, tree_of<Rest>...>, data>::name>(
-        first.trace_, fork_handle(first.trace_, first, rest...));
+        recorder, fork_handle(recorder, first, rest...));
   }
 }
 

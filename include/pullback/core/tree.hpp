@@ -15,6 +15,7 @@ struct TreeInfo {
   enum Role : std::uint8_t { node, binder, bound, argument, captured };
   Role role;
   Name name;
+  Name call = 0;  // of the function whose arguments the tree reads, if it reads any
   const char* label = "";
   Value (*lower)(const Value* children) = nullptr;
   const TreeInfo* const* children = nullptr;
@@ -50,7 +51,14 @@ struct Node {
   static constexpr TreeInfo describe(Name name, TreeInfo::Role role = TreeInfo::node) {
     const int weight = (int(holds_data(name)) + ... + Defined<Children>::info.weight);
     using Call = Lowering<Recipe, std::make_index_sequence<sizeof...(Children)>>;
-    return {role, name, Recipe::name, &Call::lower, children, sizeof...(Children), weight < 1 << 20 ? weight : 1 << 20};
+    return {role,
+            name,
+            (Defined<Children>::info.call | ...),
+            Recipe::name,
+            &Call::lower,
+            children,
+            sizeof...(Children),
+            weight < 1 << 20 ? weight : 1 << 20};
   }
 };
 
@@ -63,13 +71,15 @@ struct Binder {
 // Stands for the `opening` of the binder around it: an inner function's own arguments.
 template <Name opening>
 struct Bound {
-  static constexpr TreeInfo describe(Name name) { return {.role = TreeInfo::bound, .name = name, .opening = opening}; }
+  static constexpr TreeInfo describe(Name name) {
+    return {.role = TreeInfo::bound, .name = name, .call = Defined<opening>::info.call, .opening = opening};
+  }
 };
 
-template <class Form, int position>
+template <class Form, int position, Name call = 0>
 struct Argument {
   static constexpr TreeInfo describe(Name name) {
-    return {.role = TreeInfo::argument, .name = name, .position = position};
+    return {.role = TreeInfo::argument, .name = name, .call = call, .position = position};
   }
 };
 

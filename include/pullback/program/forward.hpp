@@ -62,7 +62,7 @@ class Forward {
   }
 
   constexpr void push(Value y) {
-    const Visit visit(y, [this](int input) { return bool(tangent({builder_, input})); });
+    Visit visit(y, [this](int input) { return bool(tangent({builder_, input})); });
     const Site site = visit.site();
     Values in(site.count);
     bool moves = false;

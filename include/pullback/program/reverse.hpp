@@ -71,7 +71,7 @@ class Visit {
          ++k)
       results_.push(y.result(k));
   }
-  constexpr const Values& results() const { return results_; }
+  constexpr Values& results() { return results_; }
   constexpr Site site(Value seen = {}) const {
     return {seen               ? seen
             : results_.empty() ? y_
@@ -155,7 +155,7 @@ class Reverse {
 
   // Rules get `saved` as the result of step y, so that y need not be computed again.
   constexpr void show_as(Value y, Value saved) {
-    if (active_[y.id]) states_[y.id - active_.first()].seen = saved;
+    if (y.id >= active_.first()) states_[y.id - active_.first()].seen = saved;
   }
 
   constexpr void run() {
@@ -200,10 +200,13 @@ class Reverse {
 
   constexpr void pull(int id, const State& state) {
     const Value y{builder_, id};
-    const Visit visit(y, [this](int input) { return active_[input]; });
-    const Site site = visit.site(state.seen);
+    Visit visit(y, [this](int input) { return active_[input]; });
     Values cotangents;
-    for (const Value& result : visit.results()) cotangents.push(cotangent(result));
+    for (Value& result : visit.results()) {
+      cotangents.push(cotangent(result));
+      if (const Value seen = states_[result.id - active_.first()].seen) result = seen;
+    }
+    const Site site = visit.site(state.seen);
     Values pulled(site.count);
     y.step().op->pull(site, cotangents.empty() ? &state.cotangent : cotangents.begin(), pulled.begin());
     hand_to(site.inputs, pulled.begin(), site.count, state.cotangent.masked || y.has(trait::masks));

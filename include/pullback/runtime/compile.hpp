@@ -17,11 +17,13 @@ struct LoweredArguments {
   }
 };
 
+// F is part of their names, so that they differ from those of a function around it.
+template <class F>
 struct NamedArguments {
   Recorder* recorder;
   template <int k, class Leaf>
   constexpr auto leaf() const {
-    return Expr<StrongForm<Leaf>, Naming<tree::Argument<StrongForm<Leaf>, k>, false>::name>(recorder, -1);
+    return Expr<StrongForm<Leaf>, Naming<tree::Argument<StrongForm<Leaf>, k, hash_of<F>()>, false>::name>(recorder, -1);
   }
 };
 
@@ -131,6 +133,18 @@ struct ReplayedProgram {
 template <Name tree, class Signature>
 using UnmergedProgram = ReplayedProgram<tree, Signature, (Defined<tree>::info.weight <= 1000 ? 1000 : 24)>;
 
+// An expression of the trace that f's captures belong to, if there is one.
+template <class Signature, class F>
+constexpr auto probe(const F& f, Recorder* recorder) {
+  const NamedArguments<F> arguments{recorder};
+  return bundle_of(recorder, arguments.template leaf<-1, bool>(),
+                   call_on<Signature>(f, arguments, PartsOf<Signature>{}));
+}
+
+template <class F, class Signature>
+concept CapturesTraced =
+    !std::is_empty_v<F> && (tree_of<decltype(probe<Signature>(std::declval<const F&>(), nullptr))> & 2) == 0;
+
 // Calls `visit<Lowered, Results>(recorder, handles)` with the program that stands for this call of f.
 template <class Signature, class F>
 [[gnu::always_inline]] constexpr void with_program(const F& f, const Keeper& keeper, const auto& visit) {
@@ -138,9 +152,12 @@ template <class Signature, class F>
     using Results = decltype(call_on<Signature>(f, LoweredArguments{}, PartsOf<Signature>{}));
     visit.template operator()<FrozenProgram<F, Signature>, Results>(nullptr, nullptr);
   } else {
+    static_assert(!CapturesTraced<F, Signature>,
+                  "pullback: this call cannot be made inside a traced function; call the transform itself.");
     Recorder recorder(keeper);
-    using Results = decltype(call_on<Signature>(f, NamedArguments{}, PartsOf<Signature>{}));
-    const auto results = bundle_of(&recorder, call_on<Signature>(f, NamedArguments{&recorder}, PartsOf<Signature>{}));
+    using Results = decltype(call_on<Signature>(f, NamedArguments<F>{}, PartsOf<Signature>{}));
+    const auto results =
+        bundle_of(&recorder, call_on<Signature>(f, NamedArguments<F>{&recorder}, PartsOf<Signature>{}));
     constexpr Name tree = tree_of<std::remove_const_t<decltype(results)>>;
     const auto attempt = [&]<class Lowered>() {
       int handles[unsigned(Lowered::path_count)];

@@ -71,7 +71,7 @@ using OwnedOf = typename Owning<T>::type;
 
 template <class F, class Signature>
 constexpr auto* traced_result() {
-  using Make = std::conditional_t<Frozen<F, Signature>, LoweredArguments, NamedArguments>;
+  using Make = std::conditional_t<Frozen<F, Signature>, LoweredArguments, NamedArguments<F>>;
   return static_cast<decltype(call_on<Signature>(std::declval<const F&>(), Make{}, PartsOf<Signature>{}))*>(nullptr);
 }
 

@@ -1,0 +1,191 @@
+// `cond`, `select_case` and `checkpoint`.
+#pragma once
+
+#include "pullback/control/leafwise.hpp"
+#include "pullback/control/switch.hpp"
+#include "pullback/transforms/transform.hpp"
+
+namespace pullback {
+namespace detail {
+
+// One branch, whose results take the element types of the forms `To`.
+template <class... To>
+struct Branching {
+  static constexpr const char* name = "cond";
+  template <Handle V>
+  static constexpr Value open(V operands) {
+    Values opened{enter<Branch>(operands, {})};
+    opened.append(operands.inputs());
+    return bundle(operands.builder, opened);
+  }
+  // Gives the branch, its results, and the pieces of those that are small.
+  template <Handle V>
+  static constexpr Value close(V opened, V results) {
+    Values closed{opened.input(0)};
+    int k = 0;
+    (closed.push(map_pieces(V(converted(V(results.input(k++)), To::type)), [](V piece) { return piece; })), ...);
+    leave(closed[0]);
+    return bundle(opened.builder, closed);
+  }
+};
+
+struct Choosing {
+  static constexpr const char* name = "cond";
+  template <Handle V>
+  static constexpr Value lower(V index, Handle auto... branch) {
+    const Values branches{branch...};
+    const int count = branches[0].step().count - 1;
+    const auto result = [&](int k, int n) { return branches[k].input(n + 1); };
+    List<bool> unrolled(count);
+    for (int n = 0; n < count; ++n) {
+      unrolled[n] = true;
+      for (int k = 0; k < branches.size(); ++k)
+        unrolled[n] =
+            unrolled[n] && result(k, n).template is<Elements>() && has_shape(result(k, n), result(0, n).shape());
+    }
+    Choice<V> choice(index);
+    for (int k = 0; k < branches.size(); ++k) {
+      Values results;
+      for (int n = 0; n < count; ++n) {
+        if (unrolled[n]) results.append(result(k, n).inputs());
+        else results.push(result(k, n));
+      }
+      choice.add(branches[k].input(0), results);
+    }
+    choice.close();
+    Values merged;
+    for (int n = 0, next = 0; n < count; ++n) {
+      Values pieces(unrolled[n] ? result(0, n).step().count : 1);
+      for (Value& piece : pieces) piece = choice.merged(next++);
+      merged.push(unrolled[n] ? from_elements(V(pieces[0]), pieces, result(0, n).shape()) : pieces[0]);
+    }
+    return bundle(index.builder, merged);
+  }
+};
+
+struct SameRank {
+  template <class A, class B>
+  static constexpr bool of =
+      A::rank == B::rank && (A::rank != 1 || RowForm<A> == RowForm<B> || !EigenForm<A> || !EigenForm<B>);
+};
+
+// The forms that fit the results of every branch. A size is fixed only if it is the same in all.
+template <class First, class... R>
+struct MergedForms {
+  template <int k>
+  static constexpr auto form() {
+    using F = FormOf<LeafOf<First, k>>;
+    constexpr Type type = common_type<F, FormOf<LeafOf<R, k>>...>();
+    constexpr int rows = ((FormOf<LeafOf<R, k>>::rows == F::rows) && ...) ? F::rows : dynamic;
+    constexpr int cols = ((FormOf<LeafOf<R, k>>::cols == F::cols) && ...) ? F::cols : dynamic;
+    if constexpr (!EigenForm<F>) return Retyped<F, type>{};
+    else if constexpr (F::rank == 1)
+      return Retyped<
+          VectorLike<F, ((FormOf<LeafOf<R, k>>::extents[0] == F::extents[0]) && ...) ? F::extents[0] : dynamic>,
+          type>{};
+    else return form::Dense<type, F::kind, rows, cols>{};
+  }
+  template <int k, class /*Form*/ = void>
+  using Of = decltype(form<k>());
+  template <int... k>
+  static constexpr auto recipe(std::integer_sequence<int, k...> /*leaves*/) -> Branching<Of<k>...>;
+};
+
+template <int position, class Fn>
+struct NthBranch {};
+
+template <class Recipe, class Body, class... A, int... k>
+constexpr auto trace_branch(const auto& fn, const auto& operands, std::integer_sequence<int, k...> /*all*/) {
+  const auto opened = open<Branching<>, Body>(operands);
+  const auto result = fn(unbundle<A, 1 + leaf_count<std::tuple<A...>, k>()>(bound(opened))...);
+  if constexpr (std::is_void_v<Recipe>) return result;
+  else return close<Recipe>(opened, bundle_of(operands.trace_, result));
+}
+
+template <class Trace, class Fns, int... n, class... A>
+constexpr auto trace_switch(Trace* trace, const auto& index, const Fns& fns,
+                            std::integer_sequence<int, n...> /*branches*/, const A&... operand) {
+  const auto chooser = lift(trace, index);
+  const auto operands = bundle_of(trace, operand...);
+  constexpr UpTo<sizeof...(A)> all;
+  using Results = std::tuple<decltype(trace_branch<void, NthBranch<n, Fns>, A...>(std::get<n>(fns), operands, all))...>;
+  using First = std::tuple_element_t<0, Results>;
+  constexpr bool agree = (leaves_agree<SameRank, First, std::tuple_element_t<n, Results>>() && ...);
+  static_assert(agree,
+                "pullback: the branches give different kinds of result; make each a scalar, a column or a matrix as "
+                "the first is.");
+  if constexpr (agree) {
+    using Forms = MergedForms<std::tuple_element_t<n, Results>...>;
+    using Recipe = decltype(Forms::recipe(UpTo<leaf_count<First>()>{}));
+    const std::tuple closed{chooser, trace_branch<Recipe, NthBranch<n, Fns>, A...>(std::get<n>(fns), operands,
+                                                                                   all)...};  // Braces fix the order.
+    return unbundle_as<First, Forms>(record_traced<Choosing, form::Bundle>(chooser, std::get<n + 1>(closed)...));
+  } else {
+    return trace_branch<void, NthBranch<0, Fns>, A...>(std::get<0>(fns), operands, all);
+  }
+}
+
+// With plain operands, only the branches' results tell whether a trace is under way.
+template <int n, class Fns, class... A>
+constexpr auto* trace_of_branches(const Fns& fns, const A&... operand) {
+  if constexpr (AnyTraced<decltype(std::get<n>(fns)(operand...))>) return trace_of(std::get<n>(fns)(operand...));
+  else return trace_of_branches<n + 1>(fns, operand...);
+}
+
+template <class Result, int n, class Fns>
+constexpr Result run_branch(Index index, const Fns& fns, const auto&... operand) {
+  if constexpr (n + 1 < std::tuple_size_v<Fns>) {
+    if (index != n) return run_branch<Result, n + 1>(index, fns, operand...);
+  }
+  return materialized<Result>(std::get<n>(fns)(operand...));
+}
+
+template <class I, class... Fn, class... A>
+constexpr auto choose(const I& index, const std::tuple<Fn...>& fns, const A&... operand) {
+  constexpr UpTo<sizeof...(Fn)> branches;
+  if constexpr (AnyTraced<I, A...>) {
+    return trace_switch(trace_of(index, operand...), index, fns, branches, operand...);
+  } else if constexpr (AnyTraced<std::invoke_result_t<Fn, A...>...>) {
+    return trace_switch(trace_of_branches<0>(fns, operand...), index, fns, branches, operand...);
+  } else {
+    using First = std::invoke_result_t<Nth<0, Fn...>, A...>;
+    const Index k = std::same_as<I, bool> ? Index(!index) : Index(index);
+    if constexpr (Number<First>)
+      return run_branch<std::common_type_t<std::invoke_result_t<Fn, A...>...>, 0>(k, fns, operand...);
+    else return run_branch<OwnedOf<First>, 0>(k, fns, operand...);
+  }
+}
+
+struct Checkpointing {
+  template <class Default, class... A>
+  using Result = Default;
+  static constexpr auto trace(const auto& f, const auto&... arguments) {
+    return choose(fixed_integer<0>(trace_of(arguments...)), std::tie(f), arguments...);
+  }
+};
+
+}  // namespace detail
+
+// `then_fn(operands...)` if the test holds, and `else_fn(operands...)` otherwise. Only that one runs, backward too.
+template <detail::Operand Test, class Then, class Else, detail::Operands... A>
+constexpr auto cond(const Test& test, const Then& then_fn, const Else& else_fn, const A&... operands) {
+  using Form = detail::FormOf<Test>;
+  static_assert(Form::rank == 0 && Form::type == detail::Type::boolean,
+                "pullback: cond takes one truth value; write a comparison with .any() or .all(), or pb::where to "
+                "choose element by element.");
+  return detail::choose(test, std::tie(then_fn, else_fn), operands...);
+}
+
+// Function number `index` on the operands. An index out of range takes the last.
+template <detail::IntegerOperand I, class First, class... Fn, detail::Operands... A>
+constexpr auto select_case(const I& index, const std::tuple<First, Fn...>& fns, const A&... operands) {
+  return detail::choose(index, fns, operands...);
+}
+
+// f, whose intermediate values are not kept for the backward pass but computed again there.
+template <class F>
+constexpr auto checkpoint(const F& f) {
+  return detail::Transform<detail::Checkpointing, F>(f);
+}
+
+}  // namespace pullback

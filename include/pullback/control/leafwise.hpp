@@ -1,0 +1,59 @@
+// Values as loops and branches pass them: leaf by leaf, with small arrays as scalars, so that they stay in registers.
+#pragma once
+
+#include "pullback/core/binder.hpp"
+#include "pullback/ops/elementwise.hpp"
+#include "pullback/runtime/evaluate.hpp"
+
+namespace pullback::detail {
+
+constexpr Values pieces_of(Handle auto x) {
+  if (is_small(x)) return elements_of(x, unrolled_size(x.shape()));
+  return {x};
+}
+
+// An array like x, made of `change(piece)` for each of its pieces.
+template <Handle V>
+constexpr Value map_pieces(V x, const auto& change) {
+  Values pieces = pieces_of(x);
+  for (Value& piece : pieces) piece = change(V(piece));
+  return is_small(x) ? from_elements(V(pieces[0]), pieces, x.shape()) : pieces[0];
+}
+
+// Whether `Test::of<FormOfLeafOfA, FormOfLeafOfB>` holds for all leaves, of which both have as many.
+template <class Test, class A, class B>
+constexpr bool leaves_agree() {
+  if constexpr (!Operands<A> || !Operands<B> || leaf_count<A>() != leaf_count<B>()) return false;
+  else
+    return []<int... k>(std::integer_sequence<int, k...>) {
+      return (Test::template of<FormOf<LeafOf<A, k>>, FormOf<LeafOf<B, k>>> && ...);
+    }(UpTo<leaf_count<A>()>{});
+}
+
+// A structure like T, from a bundle, whose leaf k has the form `Change::Of<k, Form>`.
+template <class Change, class All, int first>
+struct ChangedParts {
+  const All& all;
+  template <int k, class Leaf>
+  constexpr auto leaf() const {
+    return record_traced<Unbundling<first + k>, typename Change::template Of<k, StrongForm<Leaf>>>(all);
+  }
+};
+template <class T, class Change, int first = 0, Traced All>
+constexpr auto unbundle_as(const All& all) {
+  return rebuild<T>(ChangedParts<Change, All, first>{all});
+}
+
+// What a function gave on plain values, which may be a lazy expression, as a value of its own.
+template <class To, class T>
+constexpr To materialized(const T& x) {
+  if constexpr (!Composite<T>) {
+    return To(x);
+  } else {
+    return [&]<int... k>(std::integer_sequence<int, k...>) {
+      return To{materialized<PartOf<To, k>>(Structure<T>::template get<k>(x))...};
+    }(PartsOf<T>{});
+  }
+}
+
+}  // namespace pullback::detail

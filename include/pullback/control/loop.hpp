@@ -1,0 +1,195 @@
+// A loop, as steps, and how it runs. Its derivatives are in loop_rules.hpp.
+#pragma once
+
+#include "pullback/control/scope.hpp"
+#include "pullback/kernels/checkpoints.hpp"
+
+namespace pullback::detail {
+
+// Input 0 is the most iterations. Input 1, if there, is how many states the backward pass may keep.
+struct Loop {
+  static constexpr const char* name = "loop";
+  static constexpr Traits traits = opener | trait::repeats;
+};
+struct Counter {
+  static constexpr const char* name = "counter";
+  static constexpr Traits traits = trait::given | trait::pinned;
+};
+// Starts as input 1.
+struct Carry {
+  static constexpr const char* name = "carry";
+  static constexpr Traits traits = trait::given | trait::pinned | trait::unique | trait::has_pull;
+  static constexpr auto pull(auto /*g*/, auto /*y*/, const auto& /*in*/) {
+    return Cotangents{};
+  }  // The loop's rule does it.
+};
+// What a carry becomes for the next iteration.
+struct Next {
+  static constexpr const char* name = "next";
+  static constexpr Traits traits = trait::given | trait::pinned | trait::unique | trait::follows;
+};
+
+// Projections: a carry's last value, the number of iterations, and a value from every iteration, stacked.
+struct Final {
+  static constexpr const char* name = "final";
+  static constexpr Traits traits = projection | trait::takes;
+};
+struct Trips {
+  static constexpr const char* name = "trips";
+  static constexpr Traits traits = projection;
+};
+struct History {
+  static constexpr const char* name = "history";
+  static constexpr Traits traits = projection;
+};
+// With a budget: a carry's value at some iterations, those iterations, and the index of the last.
+struct Snapshots {
+  static constexpr const char* name = "snapshots";
+  static constexpr Traits traits = projection | trait::takes;
+};
+struct SnapshotPositions {
+  static constexpr const char* name = "snapshot_positions";
+  static constexpr Traits traits = projection;
+};
+struct LastSnapshot {
+  static constexpr const char* name = "last_snapshot";
+  static constexpr Traits traits = projection;
+};
+
+template <class T, int Rank>
+PULLBACK_INLINE constexpr View<T, Rank - 1> row_of(const View<T, Rank>& stack, Index i) {
+  View<T, Rank - 1> row{stack.data + i * stack.stride[0], {}, {}};
+  for (int k = 1; k < Rank; ++k) row.extent[k - 1] = stack.extent[k], row.stride[k - 1] = stack.stride[k];
+  return row;
+}
+template <class T, int Rank>
+PULLBACK_INLINE constexpr void set_row(const View<T, Rank>& stack, Index i, const auto& value) {
+  if constexpr (Rank == 1) stack.data[i] = value;
+  else copy_array(row_of(stack, i), value);
+}
+
+// Input 1, if there, is a carry that stops the loop once false.
+struct EndLoop {
+  static constexpr const char* name = "end_loop";
+  static constexpr Traits traits = closer;
+
+  template <int id, class Machine>
+  PULLBACK_INLINE static constexpr void execute(Machine& m) {
+    constexpr int loop = Machine::input(id, 0);
+    constexpr bool counted = Machine::program.steps[id].count == 1;
+    const Index count = m.template get<Machine::input(loop, 0)>();
+    for_each_dependent<Machine, Carry, loop>([&]<int carry>()
+                                                 PULLBACK_INLINE_LAMBDA { m.template take<carry, 1, false>(); });
+    Index room = 0;
+    if constexpr (counted)
+      for_each_dependent<Machine, History, id>(
+          [&]<int h>() PULLBACK_INLINE_LAMBDA { m.template allocate<h>(Order::row_major); });
+    else grow_histories<id>(m, 0, room = 16);
+    SnapshotSchedule snapshots = begin_snapshots<id>(m, counted ? count : -1);
+
+    Index i = 0;
+    for (; i < count; ++i) {
+      if constexpr (!counted) {
+        if (!m.template get<Machine::input(id, 1)>()) break;
+        if (i >= m.memory.workspace().limits.iterations)
+          fail<LimitError>(Machine::template label<id>, "the loop has not ended after the limit of %td iterations", i);
+        if (dependents<Machine, History, id>.count > 0 && i == room) grow_histories<id>(m, i, room *= 2);
+      }
+      if (dependents<Machine, SnapshotPositions, id>.count > 0 && i == snapshots.next) take_snapshot<id>(m, snapshots);
+      for_each_dependent<Machine, Counter, loop>([&]<int counter>()
+                                                     PULLBACK_INLINE_LAMBDA { m.template result<counter>() = i; });
+      m.template run_scope<loop>();
+      for_each_dependent<Machine, History, id>([&]<int h>() PULLBACK_INLINE_LAMBDA {
+        set_row(m.template get<h>(), i, m.template get<Machine::input(h, 1)>());
+      });
+      // In two rounds, since one carry may become another.
+      for_each_dependent<Machine, Next, loop>([&]<int next>()
+                                                  PULLBACK_INLINE_LAMBDA { m.template take<next, 1, false>(); });
+      for_each_dependent<Machine, Next, loop>([&]<int next>() PULLBACK_INLINE_LAMBDA {
+        m.template transfer<next, Machine::input(next, 0), true, false>();
+      });
+    }
+
+    for_each_dependent<Machine, Trips, id>([&]<int trips>() PULLBACK_INLINE_LAMBDA { m.template result<trips>() = i; });
+    for_each_dependent<Machine, History, id>([&]<int h>()
+                                                 PULLBACK_INLINE_LAMBDA { m.template result<h>().extent[0] = i; });
+    for_each_dependent<Machine, LastSnapshot, id>(
+        [&]<int last>() PULLBACK_INLINE_LAMBDA { m.template result<last>() = snapshots.top; });
+    for_each_dependent<Machine, Final, id>(
+        [&]<int last>() PULLBACK_INLINE_LAMBDA { m.template transfer<Machine::input(last, 1), last, true>(); });
+  }
+
+  static constexpr void sweep(auto& reverse, int id) { pull_loop(reverse, (*reverse.builder())[id]); }
+  static constexpr void advance(auto& forward, int id) { push_loop(forward, (*forward.builder())[id]); }
+
+ private:
+  template <int id, class Machine>
+  PULLBACK_INLINE static constexpr void grow_histories(Machine& m, Index used, Index room) {
+    for_each_dependent<Machine, Trips, id>([&]<int trips>()
+                                               PULLBACK_INLINE_LAMBDA { m.template result<trips>() = room; });
+    for_each_dependent<Machine, History, id>([&]<int h>() PULLBACK_INLINE_LAMBDA {
+      auto larger = m.template shape<h>();
+      const Index size = m.memory.checked_size(larger, Machine::template label<id>);
+      larger.data = m.template buffer<h>(size, used == 0 ? nullptr : m.template get<h>().data, size / room * used);
+      larger.make_dense(Order::row_major);
+      m.template result<h>() = larger;
+    });
+  }
+
+  template <int id, class Machine>
+  PULLBACK_INLINE static constexpr SnapshotSchedule begin_snapshots(Machine& m, Index count) {
+    SnapshotSchedule schedule{nullptr, 0, count};
+    for_each_dependent<Machine, Snapshots, id>(
+        [&]<int s>() PULLBACK_INLINE_LAMBDA { m.template allocate<s>(Order::row_major); });
+    for_each_dependent<Machine, SnapshotPositions, id>([&]<int p>() PULLBACK_INLINE_LAMBDA {
+      const auto positions = m.template allocate<p>(Order::row_major);
+      schedule.positions = positions.data, schedule.capacity = positions.extent[0];
+    });
+    return schedule;
+  }
+
+  template <int id, class Machine>
+  PULLBACK_INLINE static constexpr void take_snapshot(Machine& m, SnapshotSchedule& schedule) {
+    const bool thins = schedule.must_thin();
+    if (thins) schedule.thin();
+    for_each_dependent<Machine, Snapshots, id>([&]<int s>() PULLBACK_INLINE_LAMBDA {
+      const auto all = m.template get<s>();
+      for (Index k = 1; thins && k <= schedule.top; ++k) copy_array(row_of(all, k), row_of(all, 2 * k));
+      set_row(all, schedule.top + 1, m.template get<Machine::input(s, 1)>());
+    });
+    schedule.note();
+  }
+};
+
+// ---- Writing a loop: `open_loop`, `carry`, the body, `set_next`, `close_loop`, and then the projections.
+
+constexpr Value open_loop(Handle auto count) { return enter<Loop>(count, {count}); }
+constexpr Value counter_of(Handle auto loop) { return emit<Counter>(loop.builder, Type::i64, {loop}); }
+constexpr Value carry(Handle auto loop, Value first) {
+  return emit<Carry>(loop.builder, first.type(), {loop, first}, outer_shape(first, loop));
+}
+constexpr void set_next(Handle auto state, Value value) {
+  emit<Next>(state.builder, state.type(), {state, value}, outer_shape(state, state.input(0)));
+}
+constexpr Value close_loop(Handle auto loop, Value going = {}) {
+  leave(loop);
+  Values inputs{loop};
+  if (going) inputs.push(going);
+  return emit<EndLoop>(loop.builder, Type::none, inputs);
+}
+
+constexpr Value final_of(Handle auto end, Value state) {
+  return emit<Final>(end.builder, state.type(), {end, state}, outer_shape(state, end.input(0)));
+}
+constexpr Value trips_of(Handle auto end) {
+  return end.step().count == 1 ? end.input(0).input(0) : emit<Trips>(end.builder, Type::i64, {end});
+}
+// `each` is the shape of x as the outside knows it.
+constexpr Value history_of(Handle auto end, Value x, const Values& each) {
+  Values shape{trips_of(end)};
+  shape.append(each);
+  return emit<History>(end.builder, x.type(), {end, x}, shape);
+}
+constexpr Value history_of(Handle auto end, Value x) { return history_of(end, x, outer_shape(x, end.input(0))); }
+
+}  // namespace pullback::detail

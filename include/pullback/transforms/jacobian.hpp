@@ -1,0 +1,258 @@
+// `jacobian` and `hessian`. Small fixed sizes are unrolled, with one sweep for each row or column over one forward
+// pass. Other sizes loop over unit seeds.
+#pragma once
+
+#include "pullback/control/leafwise.hpp"
+#include "pullback/control/loop_rules.hpp"
+#include "pullback/transforms/jvp.hpp"
+
+namespace pullback {
+namespace detail {
+
+// The floating-point leaves of some values as one vector: matrices by column, and tensors, a bit set, by row.
+template <Handle V>
+struct Flat {
+  Values leaves;
+  std::uint64_t tensors;
+
+  constexpr bool by_column(int k) const { return leaves[k].rank() == 2 && (k >= 64 || (tensors >> k & 1) == 0); }
+  constexpr Value size(int k) const {
+    return is_differentiable(leaves[k].type()) ? size_of(V(leaves[k])) : integer(leaves[k].builder, 0);
+  }
+  // Where leaf k starts.
+  constexpr Value start(int k) const {
+    V sum = integer(leaves[0].builder, 0);
+    for (int n = 0; n < k; ++n) sum = sum + V(size(n));
+    return sum;
+  }
+  constexpr Value size() const { return start(leaves.size()); }
+
+  constexpr bool is_unrolled() const {
+    for (const Value& x : leaves)
+      if (x.rank() > 0 && !is_small(x)) return false;
+    return true;
+  }
+  constexpr Values scalars() const {
+    Values all;
+    for (int k = 0; k < leaves.size(); ++k)
+      if (is_differentiable(leaves[k].type()))
+        all.append(pieces_of(V(by_column(k) ? transposed(V(leaves[k])) : leaves[k])));
+    return all;
+  }
+
+  // One vector from values shaped like the leaves, and back.
+  constexpr Value joined(const Values& parts, Type type) const {
+    Values vectors;
+    for (int k = 0; k < leaves.size(); ++k) {
+      if (!is_differentiable(leaves[k].type())) continue;
+      const V part = converted(V(parts[k]), type);
+      vectors.push(reshape_unchecked(V(by_column(k) ? transposed(part) : part), {size(k)}));
+    }
+    return vectors.size() == 1 ? vectors[0] : concat(V(vectors[0]), vectors, 0);
+  }
+  constexpr Values split(V vector) const {
+    Values parts(leaves.size());
+    for (int k = 0; k < leaves.size(); ++k) {
+      if (!is_differentiable(leaves[k].type())) continue;
+      const V run =
+          converted(V(leaves.size() == 1 ? vector : take<Slice>(vector, {start(k)}, {size(k)})), leaves[k].type());
+      const Values shape = leaves[k].shape();
+      parts[k] =
+          by_column(k) ? transposed(V(reshape_unchecked(run, {shape[1], shape[0]}))) : reshape_unchecked(run, shape);
+    }
+    return parts;
+  }
+};
+
+template <Handle V>
+class JacobianMatrix {
+ public:
+  constexpr JacobianMatrix(const Flat<V>& y, const Flat<V>& x, Type type, bool symmetric)
+      : y_(y), x_(x), type_(type), builder_(x.leaves[0].builder) {
+    const V rows = y.size();
+    const V cols = x.size();
+    const bool fixed = rows.is_constant() && cols.is_constant();
+    const bool by_rows = !symmetric && ((fixed && rows.attribute() <= cols.attribute()) || rows.equals(1));
+    if (fixed && y.is_unrolled() && x.is_unrolled() && rows.attribute() * cols.attribute() <= 512) {
+      unroll(by_rows);
+    } else if (fixed || symmetric || by_rows || cols.equals(1)) {
+      matrix_ = looped(by_rows);
+    } else {
+      Choice<V> choice(less_equal(rows, cols));
+      for (const bool reverse : {true, false}) {
+        const Value branch = enter<Branch>(rows, {});
+        choice.add(branch, {looped(reverse)});
+        leave(branch);
+      }
+      choice.close();
+      matrix_ = choice.merged(0, {rows, cols});
+    }
+  }
+
+  // The part for some of the results' leaves and some of the variables', at the rank of `Form`.
+  template <class Form>
+  constexpr Value block(int y_first, int y_last, int x_first, int x_last) const {
+    const V row = y_.start(y_first);
+    const V col = x_.start(x_first);
+    const V rows = V(y_.start(y_last)) - row;
+    const V cols = V(x_.start(x_last)) - col;
+    const int dropped = Form::rank == 0 ? 3 : Form::rank == 2 ? 0 : Form::rows == 1 ? 1 : 2;
+    Values shape;
+    if ((dropped & 1) == 0) shape.push(rows);
+    if ((dropped & 2) == 0) shape.push(cols);
+    if (matrix_) return has_shape(matrix_, shape) ? matrix_ : take<Slice>(V(matrix_), {row, col}, shape, dropped);
+    Values all;
+    for (Index i = 0; i < rows.attribute(); ++i)
+      all.append(
+          entries_.slice(int((row.attribute() + i) * x_.size().attribute() + col.attribute()), int(cols.attribute())));
+    return from_elements(V(all[0]), all, shape);
+  }
+
+ private:
+  constexpr void unroll(bool by_rows) {
+    const Values ys = y_.scalars();
+    const Values xs = x_.scalars();
+    entries_ = Values(ys.size() * xs.size());
+    for (int i = 0; by_rows && i < ys.size(); ++i) {
+      Reverse reverse(builder_, xs);
+      reverse.accumulate(ys[i], constant(ys[i], 1));
+      reverse.run();
+      for (int j = 0; j < xs.size(); ++j) entries_[i * xs.size() + j] = converted(V(reverse.gradient(xs[j])), type_);
+    }
+    for (int j = 0; !by_rows && j < xs.size(); ++j) {
+      const Forward forward(builder_, {xs[j]}, {constant(xs[j], 1)}, ys);
+      for (int i = 0; i < ys.size(); ++i)
+        entries_[i * xs.size() + j] = converted(V(forward.tangent_or_zeros(ys[i])), type_);
+    }
+  }
+
+  constexpr Value looped(bool by_rows) const {
+    const Flat<V>& seeded = by_rows ? y_ : x_;
+    const Flat<V>& found = by_rows ? x_ : y_;
+    const V count = seeded.size();
+    const Value length = found.size();
+    const V loop = open_loop(count);
+    const V one = constant(builder_, type_, 1);
+    const Values seeds = seeded.split(add_item(one, zeros(one, {count}), counter_of(loop)).with_mask(true));
+    Values parts;
+    if (by_rows) {
+      Reverse reverse(builder_, x_.leaves);
+      for (int k = 0; k < seeds.size(); ++k) reverse.accumulate(y_.leaves[k], seeds[k]);
+      reverse.run();
+      for (const Value& x : x_.leaves) parts.push(reverse.gradient(x));
+    } else {
+      const Forward forward(builder_, x_.leaves, seeds, y_.leaves);
+      for (const Value& y : y_.leaves) parts.push(forward.tangent_or_zeros(y));
+    }
+    const Value line = found.joined(parts, type_);
+    const V lines = history_of(V(close_loop(loop)), line, {length});
+    return by_rows ? lines : transposed(lines);
+  }
+
+  Flat<V> y_;
+  Flat<V> x_;
+  Type type_;
+  Builder* builder_;
+  Values entries_;
+  Value matrix_;
+};
+
+// What the front end knows of a `Flat`.
+template <class T, class Leaves = UpTo<leaf_count<T>()>>
+struct FlatForm;
+template <class T, int... k>
+struct FlatForm<T, std::integer_sequence<int, k...>> {
+  template <class F>
+  static constexpr int size_of = !is_differentiable(F::type)              ? 0
+                                 : F::kind == Kind::tensor && F::rank > 0 ? dynamic
+                                                                          : size_product(F::rows, F::cols);
+  static constexpr int size =
+      ((size_of<FormOf<LeafOf<T, k>>> == dynamic) || ...) ? dynamic : (0 + ... + size_of<FormOf<LeafOf<T, k>>>);
+  static constexpr Type type = common_type<form::Scalar<FormOf<LeafOf<T, k>>::type>...>();
+  static constexpr bool scalar = size == 1 && ((FormOf<LeafOf<T, k>>::rank == 0) && ...);
+  static constexpr std::uint64_t tensors =
+      (0U | ... | (k < 64 && FormOf<LeafOf<T, k>>::kind == Kind::tensor ? std::uint64_t(1) << (k & 63) : 0U));
+};
+
+// `Ys` and `Xs` are tuples, and each pair of their parts has one block.
+template <class Ys, class Xs, bool symmetric>
+struct Blocks {
+  static constexpr const char* name = symmetric ? "hessian" : "jacobian";
+  static constexpr int across = Structure<Xs>::size;
+  static constexpr Type type = FlatForm<Xs>::type;
+
+  template <int n, class Y = FlatForm<PartOf<Ys, n / across>>, class X = FlatForm<PartOf<Xs, n % across>>>
+  using Form =
+      std::conditional_t<Y::scalar && X::scalar, form::Scalar<type>, form::Dense<type, Kind::matrix, Y::size, X::size>>;
+
+  template <Handle V>
+  static constexpr Value close(V variables, V results) {
+    const JacobianMatrix<V> matrix({results.inputs(), FlatForm<Ys>::tensors},
+                                   {variables.inputs(), FlatForm<Xs>::tensors}, type, symmetric);
+    return [&]<int... n>(std::integer_sequence<int, n...>) {
+      return bundle(results.builder, {matrix.template block<Form<n>>(
+                                         leaf_count<Ys, n / across>(), leaf_count<Ys, n / across + 1>(),
+                                         leaf_count<Xs, n % across>(), leaf_count<Xs, n % across + 1>())...});
+    }(UpTo<Structure<Ys>::size * across>{});
+  }
+
+  template <int i, int... j>
+  static constexpr auto row(const auto& all, std::integer_sequence<int, j...> /*columns*/) {
+    if constexpr (across == 1) return record_traced<Unbundling<i>, Form<i>>(all);
+    else return std::tuple{record_traced<Unbundling<i * across + j>, Form<i * across + j>>(all)...};
+  }
+};
+
+template <class T>
+inline constexpr bool is_tuple = requires { std::tuple_size<T>::value; } && Composite<T>;
+
+template <class Choice, bool second_order>
+struct Jacobian;
+template <int... I, bool second_order>
+struct Jacobian<Chosen<I...>, second_order> {
+  using Choice = Chosen<I...>;
+  template <class Default, class... A>
+  using Result = Default;
+
+  template <class F, class... A>
+  static constexpr auto trace(const F& f, const A&... arguments) {
+    if constexpr (Choice::template accepts<F, sizeof...(A), A...>()) {
+      const auto opened = Choice::template open_variables<F>(arguments...);
+      const auto value = Choice::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
+      using R = std::remove_const_t<decltype(value)>;
+      using Xs = std::tuple<Nth<I, A...>...>;
+      static_assert(
+          !is_complex(FlatForm<Xs>::type) && !is_complex(FlatForm<R>::type) && is_differentiable(FlatForm<R>::type),
+          "pullback: jacobian and hessian take real arguments and results; pass real and imaginary parts apart, or use "
+          "pb::vjp.");
+      constexpr bool several = second_order ? sizeof...(I) > 1 : is_tuple<R>;
+      using All = Blocks<std::conditional_t<several, R, std::tuple<R>>, Xs, second_order>;
+      const auto all = close<All>(opened, bundle_of(opened.trace_, value));
+      if constexpr (!several) return All::template row<0>(all, PartsOf<Xs>{});
+      else
+        return [&]<int... i>(std::integer_sequence<int, i...>) {
+          return std::make_tuple(All::template row<i>(all, PartsOf<Xs>{})...);
+        }(PartsOf<R>{});
+    } else {
+      return 0.0;
+    }
+  }
+};
+
+}  // namespace detail
+
+// The matrix with a row for each number in f's result and a column for each in the argument, or a scalar if both are
+// scalars. Several arguments I give a tuple of these, and a tuple result one such for each of its parts.
+template <int... I, class F>
+constexpr auto jacobian(const F& f) {
+  return detail::Transform<detail::Jacobian<detail::Choose<I...>, false>, F>(f);
+}
+
+// The Jacobian of the gradient. Several arguments I give a tuple of rows of blocks.
+template <int... I, class F>
+constexpr auto hessian(const F& f) {
+  using Gradient = decltype(grad<I...>(f));
+  return detail::Transform<detail::Jacobian<detail::Choose<I...>, true>, Gradient>(grad<I...>(f));
+}
+
+}  // namespace pullback
