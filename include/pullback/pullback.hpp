@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pullback/control/cond.hpp"
+#include "pullback/control/custom.hpp"
 #include "pullback/control/scan.hpp"
 #include "pullback/core/struct.hpp"
 #include "pullback/ops/indexed/partition.hpp"
@@ -13,6 +14,8 @@
 #include "pullback/ops/special.hpp"
 #include "pullback/ops/tensor/reduce.hpp"
 #include "pullback/ops/vectorwise.hpp"
+#include "pullback/transforms/check_finite.hpp"
 #include "pullback/transforms/check_gradient.hpp"
 #include "pullback/transforms/jacobian.hpp"
 #include "pullback/transforms/jvp.hpp"
+#include "pullback/transforms/show.hpp"

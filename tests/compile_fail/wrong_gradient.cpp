@@ -1,4 +1,4 @@
-// Expect: the gradient is wrong in argument 1 at (2): derived 3, numeric 6
+// Expect: derived 3
 #include "pullback/pullback.hpp"
 
 namespace pb = pullback;

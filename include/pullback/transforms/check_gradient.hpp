@@ -1,64 +1,12 @@
 // `check_gradient` and `check_hessian`. This file flattens arguments and results; comparison.hpp judges.
 #pragma once
 
+#include "pullback/runtime/owned.hpp"
 #include "pullback/transforms/comparison.hpp"
 #include "pullback/transforms/grad.hpp"
 
 namespace pullback {
 namespace detail {
-
-// Calls `visit(x)` on each float or double in a structure of owning values, in the order of memory.
-constexpr void for_each_real(auto& owned, const auto& visit) {
-  const auto parts = [&]<class T>(T& x) {
-    if constexpr (Real<T>) {
-      visit(x);
-    } else {
-      auto re = x.real();
-      auto im = x.imag();
-      visit(re), visit(im);
-      x = T(re, im);
-    }
-  };
-  for_each_leaf(owned, [&]<class T>(auto /*position*/, T& x) {
-    using Form = FormOf<T>;
-    if constexpr (!is_differentiable(Form::type)) {
-      return;
-    } else if constexpr (Number<T>) {
-      parts(x);
-    } else if constexpr (requires { Plain<T>::by_element; }) {
-      for (Index i = 0; i < Form::rows * Form::cols; ++i) parts(Plain<T>::element(x, i));
-    } else {
-      const auto all = Plain<T>::target(x);
-      for (Index i = 0, size = all.size(); i < size; ++i) parts(all.data[i]);
-    }
-  });
-}
-
-template <class T>
-constexpr OwnedOf<T> owned_copy(const T& x) {
-  if constexpr (std::same_as<OwnedOf<T>, T>) {
-    return x;
-  } else if constexpr (Composite<T>) {
-    return [&]<int... k>(std::integer_sequence<int, k...>) {
-      return OwnedOf<T>{owned_copy(Structure<T>::template get<k>(x))...};
-    }(PartsOf<T>{});
-  } else {
-    using Copy = Plain<OwnedOf<T>>;
-    Workspace work;
-    Memory memory(work);
-    const auto view = Plain<T>::view(x, memory.keeper());
-    OwnedOf<T> copy{};
-    if constexpr (requires { Copy::resize(copy, view.extent); }) Copy::resize(copy, view.extent);
-    if constexpr (NativeNumber<std::remove_pointer_t<decltype(Copy::target(copy).data)>>) {
-      copy_array(Copy::target(copy), view);
-    } else {
-      zip_runs(Copy::target(copy), view, []<class E>(E* to, Index step, const auto* from, Index stride, Index count) {
-        for (Index i = 0; i < count; ++i) to[i * step] = E(from[i * stride]);
-      });
-    }
-    return copy;
-  }
-}
 
 template <class T>
 using IsSinglePrecision = std::bool_constant<real_of(FormOf<T>::type) == Type::f32>;
@@ -166,7 +114,7 @@ struct Checker {
   template <class Value, class Result, class... A>
   static constexpr GradientReport compare(const CheckOptions& options, const Value& value, Result& cotangent,
                                           auto derived, const A&... arguments) {
-    std::tuple<OwnedOf<Nth<I, A...>>...> copies{owned_copy(nth<I>(arguments...))...};
+    std::tuple<OwnedOf<Nth<I, A...>>...> copies{owned_as<OwnedOf<Nth<I, A...>>>(nth<I>(arguments...))...};
     const auto all = [&]<int... k>(std::integer_sequence<int, k...>) {
       return std::tie(substitute<k>(copies, arguments)...);
     }(UpTo<sizeof...(A)>{});

@@ -42,20 +42,25 @@ struct Sentence {
 class Wording {
  public:
   Sentence<> sentence;
+  int cuts[6]{};  // where its clauses end
 
   constexpr explicit Wording(const GradientReport& report) {
     put(report.order == 1 ? "the gradient " : "the second derivative ");
     if (report.argument < 0) {
       put(report.passed ? "has no elements to check" : "cannot be checked where the value is not finite");
+      cuts[1] = size_;
       return;
     }
-    put(report.passed ? "passes; it is worst in argument " : "is wrong in argument "), whole(report.argument);
+    put(report.passed ? "passes; it is worst " : "is wrong "), cuts[1] = size_;
+    put("in argument "), whole(report.argument);
     if (report.part >= 0) put(", part "), whole(report.part);
-    if (report.count > 1) put(", along a random direction in "), whole(report.count), put(" numbers");
+    cuts[2] = size_;
+    if (report.count > 1) put(", along a random direction");
     for (int axis = 0; axis < report.rank && report.count == 1; ++axis)
       put(axis == 0 ? " at (" : ", "), whole(report.position[axis]), put(axis + 1 == report.rank ? ")" : "");
     if (report.imaginary) put(", imaginary part");
-    put(": derived "), real(report.derived, 10), put(", numeric "), real(report.numeric, 10);
+    cuts[3] = size_, put(": derived "), real(report.derived, 10);
+    cuts[4] = size_, put(", numeric "), real(report.numeric, 10), cuts[5] = size_;
     put(", allowed gap "), real(report.allowed, 2);
   }
 
@@ -90,26 +95,26 @@ class Wording {
   int size_ = 0;
 };
 
-// The compiler prints the sentence as part of this type's name.
-template <auto finding>
-struct CheckFailed {
-  static_assert(refused<CheckFailed>, "pullback: a derivative differs from finite differences; correct the rule.");
-  static constexpr bool reported = true;
-};
+template <GradientReport report, int k>
+constexpr auto clause() {
+  constexpr Wording all(report);
+  Sentence<std::size_t(all.cuts[k + 1] > all.cuts[k] ? all.cuts[k + 1] - all.cuts[k] : 0) + 1> some;
+  for (int i = all.cuts[k]; i < all.cuts[k + 1]; ++i) some.text[i - all.cuts[k]] = all.sentence.text[i];
+  return some;
+}
+
+// The compiler prints the sentence as part of this function's name: in clauses, since Clang cuts long strings short.
+template <auto... clauses>
+void report_failure() {
+  static_assert(sizeof...(clauses) == 0, "pullback: a derivative differs from finite differences; correct the rule.");
+}
 
 template <GradientReport report>
 constexpr bool verify() {
-  if constexpr (report.passed) {
-    return true;
-  } else {
-    constexpr auto trimmed = [] {
-      constexpr Sentence<> all = Wording(report).sentence;
-      Sentence<std::char_traits<char>::length(all.text) + 1> some;
-      std::char_traits<char>::copy(some.text, all.text, sizeof some.text);
-      return some;
-    }();
-    return CheckFailed<trimmed>::reported;
-  }
+  if constexpr (!report.passed)
+    (void)&report_failure<clause<report, 0>(), clause<report, 1>(), clause<report, 2>(), clause<report, 3>(),
+                          clause<report, 4>()>;
+  return true;
 }
 
 }  // namespace detail

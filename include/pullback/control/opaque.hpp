@@ -1,0 +1,190 @@
+// Calls ordinary run-time code from a program. The function travels as captured data, and its results wait in the
+// call's memory, so the steps here know no type of the user's.
+#pragma once
+
+#include "pullback/runtime/owned.hpp"
+#include "pullback/transforms/transform.hpp"
+
+namespace pullback::detail {
+
+// One number or array that outside code has returned.
+struct Returned {
+  const void* data;
+  Index extent[max_rank];
+  Index stride[max_rank];
+};
+
+// `operands` point to the scalars and views of the program.
+struct Callee {
+  const Returned* (*call)(const void* function, const void* const* operands, const Keeper& keeper);
+  const void* function;
+};
+
+template <class T>
+const T* pointer_from(Index address) {
+  return std::bit_cast<const T*>(std::intptr_t(address));
+}
+
+// Input 0 is the address of a `Callee`, and its result that of the `Returned`s.
+struct OutsideCall {
+  static constexpr const char* name = "opaque";
+  static constexpr Traits traits = trait::costly | trait::pinned | trait::dynamic_node;
+  static void run(auto& context, Index& y, Index address, const auto&... x) {
+    const Callee& callee = *pointer_from<Callee>(address);
+    const void* const operands[] = {&x...};
+    y = reinterpret_cast<std::intptr_t>(callee.call(callee.function, operands, context.memory->keeper()));
+  }
+};
+struct ReturnedExtent {
+  static constexpr const char* name = "returned_extent";
+  static constexpr Traits traits = 0;
+  static void run(auto& context, Index& y, Index address) {
+    y = pointer_from<Returned>(address)[context.attribute / max_rank].extent[context.attribute % max_rank];
+  }
+};
+struct ReturnedValue {
+  static constexpr const char* name = "returned";
+  static constexpr Traits traits = 0;
+  template <class Y>
+  static void run(auto& context, Y& y, Index address) {
+    const Returned& x = pointer_from<Returned>(address)[context.attribute];
+    if constexpr (is_view<Y>) {
+      Y from = y;
+      from.data = static_cast<typename Y::Element*>(const_cast<void*>(x.data));
+      for (int axis = 0; axis < Y::rank; ++axis) from.stride[axis] = x.stride[axis];
+      copy_array(y, from);
+    } else {
+      y = *static_cast<const Y*>(x.data);
+    }
+  }
+};
+
+// The derivative of outside code. It stops the build only if some result needs it.
+struct Unknown {
+  static constexpr const char* name = "unknown";
+  static constexpr Traits traits = trait::has_pull | trait::has_push;
+  template <class Context>
+  static void run(Context& /*context*/, const auto&... /*x*/) {
+    static_assert(refused<Context>,
+                  "pullback: opaque code has no derivative of this order; give pb::custom a rule written in "
+                  "pullback's ops.");
+  }
+  static constexpr Value like(Handle auto x, const Values& inputs) {
+    return is_differentiable(x.type()) ? emit<Unknown>(x.builder, x.type(), inputs, x.shape()) : Value{};
+  }
+  template <Handle V>
+  static constexpr Values pull(V g, V y, const Site& in) {
+    Values pulled;
+    for (const V x : in.from(0)) pulled.push(like(x, {g, y}));
+    return pulled;
+  }
+  template <Handle V>
+  static constexpr Value push(const V* tangents, V y, const Site& in) {
+    Values inputs{y};
+    for (int k = 0; k < in.count; ++k)
+      if (tangents[k]) inputs.push(tangents[k]);
+    return like(y, inputs);
+  }
+};
+
+// `function` only tells calls apart in a replayed tree.
+template <Name function, class... Form>
+struct CallingOutside {
+  static constexpr const char* name = "opaque";
+  template <Handle V>
+  static constexpr Value lower(V callee, V operands) {
+    Builder* builder = callee.builder;
+    Values inputs{callee};
+    inputs.append(operands.inputs());
+    const Value call = emit<OutsideCall>(builder, Type::i64, inputs);
+    Values results;
+    const auto fetch = [&](Type type, int rank, const int* extents) {
+      const int k = results.size();
+      Values shape;
+      for (int axis = 0; axis < rank; ++axis)
+        shape.push(extents[axis] != dynamic
+                       ? integer(builder, extents[axis])
+                       : emit<ReturnedExtent>(builder, Type::i64, {call}, {}, k * max_rank + axis));
+      const V y = emit<ReturnedValue>(builder, type, {call}, shape, k);
+      results.push(is_differentiable(type) ? surrogate(y, Unknown::like(y, operands.inputs())) : y);
+    };
+    (fetch(Form::type, Form::rank, Form::extents), ...);
+    return bundle(builder, results);
+  }
+};
+
+// What outside code gets for a traced T, and what its result is kept as: numbers, Eigen's types and tensors.
+template <class T>
+using Outside = OwnedOf<PartOf<SignatureOf<T>, 0>>;
+
+template <class T, int first>
+T received(const void* const* operands) {
+  if constexpr (Composite<T>) {
+    return [&]<int... k>(std::integer_sequence<int, k...>) {
+      return T{received<PartOf<T, k>, first + leaf_count<T, k>()>(operands)...};
+    }(PartsOf<T>{});
+  } else if constexpr (Number<T>) {
+    return T(*static_cast<const Native<FormOf<T>::type>*>(operands[first]));
+  } else if constexpr (FormOf<T>::rank == 0) {
+    return owned_from<T>(as_view(*static_cast<const Native<FormOf<T>::type>*>(operands[first])));
+  } else {
+    const auto& view = *static_cast<const View<Native<FormOf<T>::type>, FormOf<T>::rank>*>(operands[first]);
+    return owned_from<T>(view);
+  }
+}
+
+template <class Fn, class... A>
+struct Bridge {
+  using Result = Outside<std::remove_cvref_t<std::invoke_result_t<const Fn&, const A&...>>>;
+
+  static Result invoke(const Fn& fn, const A&... x) { return owned_as<Result>(fn(x...)); }
+
+  static const Returned* call(const void* function, const void* const* operands, const Keeper& keeper) {
+    const auto arguments = received<std::tuple<A...>, 0>(operands);
+    const Result result =
+        std::apply([&](const A&... x) { return invoke(*static_cast<const Fn*>(function), x...); }, arguments);
+    auto* all = keeper.array<Returned>(leaf_count<Result>());
+    for_each_leaf(result, [&]<int k, class T>(Position<k>, const T& y) {
+      if constexpr (Number<T>) {
+        all[k].data = keeper.copy(Native<FormOf<T>::type>(to_native(y)));
+      } else {
+        const auto view = KeptCopy<decltype(Plain<T>::view(y, keeper))>::of(Plain<T>::view(y, keeper), keeper);
+        all[k].data = view.data;
+        for (int axis = 0; axis < view.rank; ++axis)
+          all[k].extent[axis] = view.extent[axis], all[k].stride[axis] = view.stride[axis];
+      }
+    });
+    return all;
+  }
+
+  template <int... k>
+  static auto recipe(std::integer_sequence<int, k...>) -> CallingOutside<hash_of<Fn>(), FormOf<LeafOf<Result, k>>...>;
+};
+
+// Not constexpr, so a function that reaches it is not frozen.
+template <class Call, class Trace, class Fn>
+auto keep_callee(Trace* trace, const Fn& fn) {
+  Index address = 0;
+  if constexpr (std::same_as<Trace, Recorder>)
+    address = reinterpret_cast<std::intptr_t>(trace->keeper().copy(Callee{&Call::call, trace->keeper().copy(fn)}));
+  return lift(trace, address);
+}
+
+struct CallingOpaque {
+  template <class Default, class... A>
+  using Result = Default;
+
+  template <class Fn, class... X>
+  static auto trace(const Fn& fn, const X&... x) {
+    using Call = Bridge<Fn, Outside<X>...>;
+    using Recipe = decltype(Call::recipe(UpTo<leaf_count<typename Call::Result>()>{}));
+    const auto operands = bundle_of(trace_of(x...), x...);
+    return unbundle<typename Call::Result>(
+        record_traced<Recipe, form::Bundle>(keep_callee<Call>(operands.trace_, fn), operands));
+  }
+};
+
+template <class Fn>
+using Opaque = Transform<CallingOpaque, Fn>;
+
+}  // namespace pullback::detail
