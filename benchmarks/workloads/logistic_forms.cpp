@@ -1,0 +1,40 @@
+// The logistic loss in other forms, each over its plain gradient.
+#include <pullback/pullback.hpp>
+
+#include "workload.hpp"
+
+namespace pb = pullback;
+
+namespace {
+
+constexpr auto loss = [](auto w, auto X, auto y) {
+  const auto z = (X * w).array();
+  return (pb::softplus(z) - y * z).sum() + 0.5 * w.squaredNorm();
+};
+
+struct Forms : hand_written::Logistic {
+  pb::Workspace work;
+  Eigen::VectorXd direction = hand_written::uniform(30, 50);
+
+  double by_arguments() {
+    double value = 0;
+    pb::value_and_grad(loss).into(work, value, dw)(w, X, y);
+    return value;
+  }
+  double by_reference() {
+    double value = 0;
+    pb::value_and_grad([this](auto v) { return loss(v, pb::ref(X), pb::ref(y)); }).into(work, value, dw)(w);
+    return value;
+  }
+  double hessian_product() {
+    pb::hvp(loss).into(work, dw)(w, X, y, direction);
+    return dw[0];
+  }
+};
+
+constexpr auto plain = [](Forms& s) { return s.by_arguments(); };
+const bool added =
+    bench::comparison<Forms>("logistic: pb::ref over arguments", 1.25, bench::Results::equal, [](Forms& s) { return s.by_reference(); }, plain) &&
+    bench::comparison<Forms>("logistic: hvp over gradient", 2.5, bench::Results::different, [](Forms& s) { return s.hessian_product(); }, plain);
+
+}  // namespace
