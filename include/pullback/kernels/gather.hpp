@@ -153,6 +153,23 @@ constexpr void scatter_add_block(const View<T, Rank>& table, int axis, const Vie
   move_slices<Scattering>(table, axis, ids, block, list);
 }
 
+// One pack of a list of single elements. It is put together in registers: stored one by one, it would stall its reader.
+template <int width, bool drops, Real T, Id I>
+PULLBACK_INLINE void gather_pack(const T* table, const I* ids, T* list) {
+  [&]<int... k>(std::integer_sequence<int, k...>) __attribute__((always_inline)) {
+    store(list, Pack<T, width>{(drops && ids[k] < 0 ? T(0) : table[ids[k]])...});
+  }(std::make_integer_sequence<int, width>{});
+}
+
+template <int width, bool drops, Real T, Id I>
+PULLBACK_INLINE void scatter_add_pack(T* table, const I* ids, const T* list) {
+  // Hides where the list came from. Loading its elements is cheaper than taking a wide register apart.
+  __asm__("" : "+r"(list));
+#pragma GCC unroll 16
+  for (int k = 0; k < width; ++k)
+    if (!drops || ids[k] >= 0) table[ids[k]] += list[k];
+}
+
 // Calls `visit(i, element)` on the elements of the table at (ids[0][k], ids[1][k], ...), for k = block.start + i.
 template <class T, int Rank, Id... I>
 [[gnu::noinline]] constexpr void for_each_point(View<T, Rank> table, Block<1> block, auto visit, View<I, 1>... ids) {

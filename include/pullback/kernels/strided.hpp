@@ -121,6 +121,9 @@ constexpr void zip_runs(const View<T, Rank>& a, const View<U, Rank>& b, const au
     if constexpr (Rank > 1) {
       const Order order = a.order();
       if (a.is_dense(order) && b.is_dense(order)) return visit(a.data, 1, b.data, 1, a.size());
+      bool filled = a.is_dense(order);
+      for (int k = 0; k < Rank; ++k) filled = filled && b.stride[k] == 0;
+      if (filled) return visit(a.data, 1, b.data, 0, a.size());
       return order == Order::row_major ? zip_runs<1>(a, b, visit) : zip_runs<1>(a.flipped(), b.flipped(), visit);
     }
   }

@@ -25,6 +25,7 @@ struct Placement {
   int slot;      // the workspace's buffer, or -1
   int fixed;     // its offset on the stack, or -1
   int output;    // the result that it may be written straight into, or -1
+  bool inherits;  // that memory from the step that it updates
 };
 
 // A listed result goes from registers to the caller, so only its inputs count as used.

@@ -80,6 +80,7 @@ class Schedule {
       nodes_[step.scope].first_in_scope = id;
       node.in_loop = is_in_loop(step);
       has_loops_ = has_loops_ || node.in_loop;
+      has_gathers_ = has_gathers_ || (step.has(trait::source) && step.has(trait::dynamic_node));
     }
     if (step.rank > 0 && (!node.in_loop || step.has(trait::sink))) places_[id].stored = true;
     if (runner == 0) return;
@@ -102,7 +103,7 @@ class Schedule {
     }
   }
 
-  constexpr void assign_phases() {
+  constexpr void place_early() {
     for (int id = 1; id < program_.size; ++id) {
       Node& node = nodes_[id];
       for (int e = node.edges; e != 0; e = edges_[e].next) {
@@ -116,6 +117,39 @@ class Schedule {
         node.movable = !edges_[e].fusable || input.movable || input.phase < node.phase;
       }
     }
+  }
+
+  // A total that nothing waits for joins the phase where its gather is needed again, so the gather is never stored.
+  constexpr void delay_totals() {
+    constexpr int never = 1 << 20;
+    List<int> due(program_.size);     // the last phase that delays nothing but scalars, counted back from `never`
+    List<int> needed(program_.size);  // the first phase where more than a total reads it, counted likewise
+    for (int id = program_.size - 1; id > 0; --id) {
+      const Node& node = nodes_[id];
+      const bool flexible = program_.steps[id].rank == 0 && program_.has(id, trait::elementwise | trait::reduces) && !program_.has(id, trait::check);
+      if (!flexible) due[id] = never - node.phase;
+      const int need = node.movable && !places_[id].stored ? needed[id] : flexible ? 0 : never - node.phase;
+      for (int e = node.edges; e != 0; e = edges_[e].next) {
+        const int input = edges_[e].input;
+        const int limit = due[id] + int(nodes_[input].in_loop && !edges_[e].fusable);
+        if (limit > due[input]) due[input] = limit;
+        if (edges_[e].fusable && need > needed[input]) needed[input] = need;
+      }
+    }
+    List<int> wanted(program_.size);
+    for (int id = 1; id < program_.size; ++id) {
+      Node& node = nodes_[id];
+      if (node.movable && program_.has(id, trait::source) && !places_[id].stored && needed[id] != 0) wanted[id] = never - needed[id];
+      for (int e = node.edges; e != 0; e = edges_[e].next)
+        if (edges_[e].fusable && nodes_[edges_[e].input].movable && wanted[edges_[e].input] > wanted[id]) wanted[id] = wanted[edges_[e].input];
+      if (program_.has(id, trait::reduces) && wanted[id] > node.phase && wanted[id] <= never - due[id]) node.phase = wanted[id];
+    }
+    place_early();
+  }
+
+  constexpr void assign_phases() {
+    place_early();
+    if (has_gathers_) delay_totals();
     for (int id = program_.size - 1; id > 0; --id) {
       Node& node = nodes_[id];
       if (node.movable && node.latest != 0 && !places_[id].stored) node.phase = node.latest - 1;
@@ -215,6 +249,7 @@ class Schedule {
   Node* nodes_;
   List<Edge> edges_;
   bool has_loops_ = false;
+  bool has_gathers_ = false;
 };
 
 }  // namespace pullback::detail

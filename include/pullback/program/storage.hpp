@@ -167,11 +167,23 @@ class Storage {
         if (!program_.has(program_.extent(id, axis), trait::constant)) wait_for(program_.extent(id, axis));
     }
     for (int k = count - 1; k >= 0; --k) {
-      const int id = places_[program_.input(program_.outputs, k)].source;
-      const bool owns = program_.steps[id].rank > 0 && !program_.has(id, trait::view | trait::lists) &&
-                        runner_of(program_, places_, id) != 0;
-      if (owns && places_[runner_of(program_, places_, id)].action >= totals.commit) places_[id].output = k;
+      if (const int id = places_[program_.input(program_.outputs, k)].source; may_be_output(id)) places_[id].output = k;
     }
+    // A chain of updates starts in the output, and so is never copied there.
+    for (int id = program_.size - 1; id > 0; --id) {
+      if (!program_.has(id, trait::updates) || !places_[id].live || places_[id].output < 0) continue;
+      const int base = places_[program_.input(id, 1)].source;
+      if (!may_be_output(base) || program_.has(base, trait::given) || !is_movable(program_, places_, id, 1)) continue;
+      if ((places_[base].slot < 0) != (places_[id].slot < 0)) continue;
+      places_[base].output = places_[id].output;
+      places_[id].inherits = true;
+    }
+  }
+
+  constexpr bool may_be_output(int id) const {
+    const int runner = runner_of(program_, places_, id);
+    return program_.steps[id].rank > 0 && !program_.has(id, trait::view | trait::lists) && runner != 0 &&
+           places_[runner].action >= totals.commit;
   }
 
   const Program& program_;

@@ -118,12 +118,12 @@ class Machine {
     constexpr Placement target = plan.places[to];
     if constexpr (program.steps[to].rank == 0) {
       result<to>() = get<from>();
-    } else if constexpr (move && target.output < 0 && source.slot >= 0 && target.slot >= 0) {
+    } else if constexpr (move && (target.output < 0 || target.inherits) && source.slot >= 0 && target.slot >= 0) {
       constexpr int a = source.slot;
       constexpr int b = target.slot;
       std::swap(buffer_of_[a], buffer_of_[b]);
       result<to>() = get<from>();
-    } else if constexpr (move && may_share && target.output < 0 && source.fixed >= 0 && target.fixed >= 0) {
+    } else if constexpr (move && may_share && (target.output < 0 || target.inherits) && source.fixed >= 0 && target.fixed >= 0) {
       result<to>() = get<from>();
     } else {
       const auto x = get<from>();

@@ -136,7 +136,7 @@ class Outputs {
         if (!overlap_) Out::fit_size(m_, x);
       }
       if constexpr (Out::is_offered) {
-        auto& offer = m_.template result<Out::id>() = {};
+        auto& offer = m_.template result<first_writer(Out::id)>() = {};
         if constexpr (!Out::by_element && !Out::is_assembled &&
                       Out::To::rank == std::remove_reference_t<decltype(offer)>::rank) {
           if (!overlap_ && !std::is_constant_evaluated())
@@ -170,6 +170,10 @@ class Outputs {
                     "pullback: an output of .into must be a number or an array that can be written to.");
       visit.template operator()<Output<Machine, k, FormOf<LeafOf<Results, k>>, T>>(x);
     });
+  }
+
+  static constexpr int first_writer(int id) {
+    return Machine::plan.places[id].inherits ? first_writer(Machine::input(id, 1)) : id;
   }
 
   template <class Op>

@@ -19,6 +19,9 @@ struct Gather {
   static constexpr void block(auto& context, const Block<Rank>& block, T* y, View<T, Rank> table, auto ids) {
     gather_block(table, int(context.attribute), ids, block, y);
   }
+  static constexpr bool by_packs = true;
+  template <int width>
+  PULLBACK_INLINE static void move_pack(auto* table, auto* ids, auto* y) { gather_pack<width, true>(table, ids, y); }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
     return scatter_add(g, zeros_like(in[0]), in[1], int(in.attribute));
   }
@@ -33,6 +36,9 @@ struct ScatterAdd {
   static constexpr void consume(auto& context, const Block<Rank>& block, View<T, Rank> y, const T* slices, auto ids) {
     scatter_add_block(y, int(context.attribute), ids, block, slices);
   }
+  static constexpr bool by_packs = true;
+  template <int width>
+  PULLBACK_INLINE static void move_pack(auto* y, auto* ids, auto* values) { scatter_add_pack<width, true>(y, ids, values); }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
     return Cotangents{{gather_slices(g, in[2], int(in.attribute)), g}};
   }

@@ -14,6 +14,9 @@ struct GatherPoints {
   static constexpr void block(auto& /*context*/, const Block<1>& block, T* y, View<T, Rank> x, auto... ids) {
     for_each_point(x, block, [y](Index i, const T& element) { y[i] = element; }, ids...);
   }
+  static constexpr bool by_packs = true;
+  template <int width>
+  PULLBACK_INLINE static void move_pack(auto* x, auto* ids, auto* y) { gather_pack<width, false>(x, ids, y); }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
     return add_points(g, zeros_like(in[0]), in.from(1));
   }
@@ -28,6 +31,9 @@ struct AddPoints {
                                 auto... ids) {
     for_each_point(y, block, [values](Index i, T& element) { element = math::add(element, values[i]); }, ids...);
   }
+  static constexpr bool by_packs = true;
+  template <int width>
+  PULLBACK_INLINE static void move_pack(auto* y, auto* ids, auto* values) { scatter_add_pack<width, false>(y, ids, values); }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
     return Cotangents{{gather_points(g, in.from(2)), g}};
   }
