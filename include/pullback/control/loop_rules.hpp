@@ -9,6 +9,21 @@
 
 namespace pullback::detail {
 
+// A cotangent that dies away over many iterations would stick at the smallest subnormal numbers, which are rounding
+// noise and very slow. It becomes zero once fewer than ten bits of it are left.
+struct Fade : Map<1> {
+  static constexpr const char* name = "fade";
+  template <class V>
+  PULLBACK_INLINE static constexpr V apply(V x) {
+    return select(math::abs(x) < splat<V>(1024 * std::numeric_limits<ElementOf<V>>::denorm_min()), V{}, x);
+  }
+  static constexpr auto pull(auto g, auto /*y*/, auto /*x*/) { return g; }
+};
+
+constexpr Value faded(Handle auto g) {
+  return (g.rank() == 0 || g.has(trait::elementwise)) && !is_complex(g.type()) ? map<Fade>(g) : g;
+}
+
 // Makes the body's copy hold the next value of each carry that it reads and that `follow` accepts. Gives those carries.
 constexpr Values require_recurrence(Clone& body, const auto& follow) {
   Values carries;
@@ -72,7 +87,7 @@ class LoopPullback {
     for (const Value& y : seeded_)
       if (y.is<History>()) inner.accumulate(body_(y.input(1)), item(V(reverse_.cotangent(y)), i));
     inner.run();
-    for (int k = 0; k < carries_.size(); ++k) set_next(V(state_cotangents[k]), inner.gradient(variables[k]));
+    for (int k = 0; k < carries_.size(); ++k) set_next(V(state_cotangents[k]), faded(V(inner.gradient(variables[k]))));
     for (int k = 0; k < sums.size(); ++k) set_next(V(sums[k]), inner.gradient(captures_.variables[k]));
     const V done = close_loop(backward);
 

@@ -17,8 +17,10 @@
 // Forced inlining without optimization would only lengthen the build.
 #ifdef __OPTIMIZE__
 #define PULLBACK_INLINE [[gnu::always_inline]] inline
+#define PULLBACK_INLINE_LAMBDA __attribute__((always_inline))
 #else
 #define PULLBACK_INLINE inline
+#define PULLBACK_INLINE_LAMBDA
 #endif
 
 #if defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512VL__) && defined(__AVX512BW__)

@@ -63,6 +63,18 @@ View<T, 2> readable(const View<T, 2>& x, auto& context) {
   return copy;
 }
 
+template <class T>
+void multiply_by_eigen(const View<T, 2>& y, const View<T, 2>& a, const View<T, 2>& b, auto& context) {
+  fill_array(y, T{});
+  Blocking<T> blocking(y.extent[0], y.extent[1], a.extent[1], context);
+  constexpr int by_column = Eigen::ColMajor;
+  constexpr int by_row = Eigen::RowMajor;
+  if (has_unit_columns(a) && has_unit_columns(b)) add_eigen_product<T, by_column, by_column>(y, a, b, blocking);
+  else if (has_unit_columns(a)) add_eigen_product<T, by_column, by_row>(y, a, b, blocking);
+  else if (has_unit_columns(b)) add_eigen_product<T, by_row, by_column>(y, a, b, blocking);
+  else add_eigen_product<T, by_row, by_row>(y, a, b, blocking);
+}
+
 // y = a b, for a dense y in either order. `context` gives scratch memory.
 template <class T, class Context>
 [[gnu::noinline]] constexpr void multiply(View<T, 2> y, View<T, 2> a, View<T, 2> b, Context context) {
@@ -73,17 +85,11 @@ template <class T, class Context>
     const View<T, 2> left = b.flipped();
     y = y.flipped(), b = a.flipped(), a = left;
   }
-  [&] {
-    a = readable(a, context), b = readable(b, context);
-    fill_array(y, T{});
-    Blocking<T> blocking(y.extent[0], y.extent[1], a.extent[1], context);
-    constexpr int by_column = Eigen::ColMajor;
-    constexpr int by_row = Eigen::RowMajor;
-    if (has_unit_columns(a) && has_unit_columns(b)) add_eigen_product<T, by_column, by_column>(y, a, b, blocking);
-    else if (has_unit_columns(a)) add_eigen_product<T, by_column, by_row>(y, a, b, blocking);
-    else if (has_unit_columns(b)) add_eigen_product<T, by_row, by_column>(y, a, b, blocking);
-    else add_eigen_product<T, by_row, by_row>(y, a, b, blocking);
-  }();
+  a = readable(a, context), b = readable(b, context);
+  context.for_each_range(y.extent[1], 4, y.size() * a.extent[1] / 2, [&](Index first, Index last, auto scratchpad) {
+    const auto columns = [&](View<T, 2> x) { return x.data += first * x.stride[1], x.extent[1] = last - first, x; };
+    if (first < last) multiply_by_eigen(columns(y), a, columns(b), scratchpad);
+  });
 }
 
 // The same, but zeros win. The fast product serves unless its result shows that it met an infinity or a NaN.

@@ -1,7 +1,8 @@
 // What one fused loop reads, computes and writes, with the registers of its body.
 #pragma once
 
-#include "pullback/program/plan.hpp"
+#include "pullback/program/instructions.hpp"
+#include "pullback/program/schedule.hpp"
 
 namespace pullback::detail {
 
@@ -11,47 +12,60 @@ struct Lane {
   Role role;
   Type type;
   int step;
-  int cell;
+  int cell;     // among the body's registers
+  int home;     // among the machine's scalars or arrays
   bool read;    // by the body
   bool stored;  // in an array of its own
   int stage;    // its buffer for one block, or -1
+  bool constant;
+  std::int64_t bits;
 };
 
 struct Sink {
+  Name op;
+  Type type;
   int step;
-  int lane;
-  int total;  // its accumulator, if it reduces to a scalar, or -1
+  int cell;  // of the value that it takes
 };
 
+template <class T, unsigned N>
+struct Roster {
+  T at[N]{};
+  int count = 0;
+  constexpr T& push(const T& item) { return at[count++] = item; }
+  constexpr const T& operator[](int k) const { return at[k]; }
+};
+
+// The lanes are listed once for each thing that is done with them, so that the runtime needs no case for each lane.
 template <unsigned N>
 struct LoopLayout {
-  Lane lanes[5 * N]{};
-  Sink sinks[N]{};
   Instruction at[N]{};
-  int lane_count = 0;
-  int sink_count = 0;
   int instruction_count = 0;
-  int stage_count = 0;
+  Roster<Lane, 4 * N> uniforms, streams, loads, staged;
+  Roster<Lane, N> sources, stored, stores;
+  Roster<Sink, N> totals;  // reductions to a scalar, which stay in registers
+  Roster<Sink, N> sinks;
   int cells[type_count]{};
   int stages[type_count]{};
-  int totals[type_count]{};
+  int total_cells[type_count]{};
+  int total_cell[N]{};
   int domain = 0;
-  bool reduces = false;
-  bool costly = false;
+  int costly = 0;
 
   constexpr LoopLayout(const Program& program, const Placement* places, const int* steps) {
     domain = domain_of(program, places, steps[0]);
+    Roster<Lane, 5 * N> lanes;
     const auto lane_of = [&](int id) -> Lane& {
-      for (int k = lane_count - 1; k >= 0; --k)
-        if (lanes[k].step == id) return lanes[k];
+      for (int k = lanes.count - 1; k >= 0; --k)
+        if (lanes.at[k].step == id) return lanes.at[k];
       const Step& step = program.steps[id];
       const bool own = places[id].action == places[steps[0]].action;
       const Lane::Role role = step.rank == 0            ? Lane::uniform
                               : !own                    ? Lane::stream
                               : step.has(trait::source) ? Lane::source
                                                         : Lane::computed;
-      Lane& lane =
-          lanes[lane_count++] = {role, step.type, id, cells[int(step.type)]++, false, own && places[id].stored, -1};
+      Lane& lane = lanes.push({role, step.type, id, cells[int(step.type)]++, places[id].cell, false,
+                               own && places[id].stored, -1, step.has(trait::constant), step.attribute});
       if (role == Lane::stream || role == Lane::source) stage(lane);
       return lane;
     };
@@ -61,19 +75,17 @@ struct LoopLayout {
       if (step.has(trait::source)) {
         lane_of(id);
       } else if (step.has(trait::sink)) {
-        Lane& lane = lane_of(domain_of(program, places, id));
-        const bool in_register = step.has(trait::reduces) && step.rank == 0;
-        sinks[sink_count++] = {id, int(&lane - lanes), in_register ? totals[int(step.type)]++ : -1};
-        if (in_register) lane.read = reduces = true;
-        else stage(lane);
+        add_sink(step, id, lane_of(domain_of(program, places, id)));
       } else {
-        costly = costly || step.has(trait::costly);
+        costly += int(step.has(trait::costly));
         at[instruction_count++] = instruction_of(program, places, id, [&](int value) {
-          lane_of(value).read = true;
-          return lane_of(value).cell;
+          Lane& lane = lane_of(value);
+          lane.read = true;
+          return lane.cell;
         });
       }
     }
+    for (int k = 0; k < lanes.count; ++k) enrol(lanes.at[k]);
   }
 
   // How many elements the body takes at once, given packs of so many bytes.
@@ -86,7 +98,28 @@ struct LoopLayout {
 
  private:
   constexpr void stage(Lane& lane) {
-    if (lane.stage < 0 && !lane.stored) lane.stage = stages[int(lane.type)]++, ++stage_count;
+    if (lane.stage < 0 && !lane.stored) lane.stage = stages[int(lane.type)]++;
+  }
+
+  constexpr void add_sink(const Step& step, int id, Lane& lane) {
+    if (step.has(trait::reduces) && step.rank == 0) {
+      total_cell[totals.count] = total_cells[int(step.type)]++;
+      totals.push({step.op->id, lane.type, id, lane.cell});
+      lane.read = true;
+    } else {
+      sinks.push({step.op->id, lane.type, id, lane.cell});
+      stage(lane);
+    }
+  }
+
+  constexpr void enrol(const Lane& lane) {
+    if (lane.role == Lane::uniform) uniforms.push(lane);
+    if (lane.role == Lane::stream) streams.push(lane);
+    if (lane.role == Lane::source) sources.push(lane);
+    if (lane.read && (lane.role == Lane::stream || lane.role == Lane::source)) loads.push(lane);
+    if (lane.role == Lane::computed && (lane.stored || lane.stage >= 0)) stores.push(lane);
+    if (lane.stored) stored.push(lane);
+    if (lane.stage >= 0) staged.push(lane);
   }
 };
 

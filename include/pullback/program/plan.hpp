@@ -5,26 +5,6 @@
 
 namespace pullback::detail {
 
-// An element-wise step on numbered registers. A constant keeps its bits in `x[0]` and `x[1]`.
-struct Instruction {
-  Name op;
-  std::uint32_t types;  // four bits each: the result's, then the inputs'
-  int y;
-  int x[4];
-};
-
-constexpr Instruction instruction_of(const Program& program, const Placement* places, int id, auto register_of) {
-  const Step& step = program.steps[id];
-  Instruction code{step.op->id, std::uint32_t(step.type), 0, {int(step.attribute), int(step.attribute >> 32), 0, 0}};
-  for (int k = 0; k < step.count; ++k) {
-    const int input = places[program.operands[step.first + k]].source;
-    code.types |= std::uint32_t(program.steps[input].type) << 4 * (k + 1);
-    code.x[k] = register_of(input);
-  }
-  code.y = register_of(id);
-  return code;
-}
-
 template <unsigned N>
 struct Plan {
   Placement places[N]{};
@@ -43,16 +23,6 @@ struct Plan {
     }
     for (int k = 0; k < schedule.order.size(); ++k) order[k] = schedule.order[k];
     for (int k = 0; k < schedule.actions.size(); ++k) actions[k] = schedule.actions[k];
-  }
-};
-
-template <unsigned N>
-struct Code {
-  Instruction at[N]{};
-
-  constexpr Code(const Program& program, const Placement* places, const int* steps) {
-    for (unsigned k = 0; k < N; ++k)
-      at[k] = instruction_of(program, places, steps[k], [places](int id) { return places[id].cell; });
   }
 };
 

@@ -1,8 +1,10 @@
 // Runs a fused loop block by block: sources and scattered inputs fill small buffers, the body runs once over the block,
-// and sinks take their share while it is in the first-level cache.
+// and sinks take their share while it is in the first-level cache. Threads take ranges of blocks.
 #pragma once
 
 #include "pullback/runtime/loop_body.hpp"
+#include "pullback/runtime/loop_order.hpp"
+#include "pullback/runtime/workspace.hpp"
 
 namespace pullback::detail {
 
@@ -27,145 +29,122 @@ struct FusedLoop {
   static constexpr LoopLayout<unsigned(members.count)> code{program, Machine::plan.places,
                                                             Machine::plan.order + members.first};
   static constexpr int rank = program.steps[code.domain].rank;
-  static constexpr int capacity = code.stage_count <= 4 ? 1024 : code.stage_count <= 12 ? 512 : 128;
+  static constexpr int capacity = code.staged.count <= 4 ? 1024 : code.staged.count <= 12 ? 512 : 128;
   template <int step>
   using Definition = typename Machine::template Definition<step>;
+  template <int width>
+  using Totals = typename LoopBody<FusedLoop, width>::Totals;
 
-  static constexpr void run(Machine& m) {
-    if constexpr (Machine::literal) {
-      if (std::is_constant_evaluated()) return run_at<1>(m);
-    }
-    // Between scalar loads and stores, the widest packs cost more in clock speed and ports than they save.
-    constexpr bool narrow = pack_bytes > 32 && may_go_by_packs<code.width(pack_bytes)>() && code.cells[int(Type::boolean)] == 0;
-    run_at<code.width(narrow ? 32 : pack_bytes)>(m);
+  template <int width>
+  [[gnu::noinline]] static constexpr void run(Machine& m) {
+    const auto shape = m.template shape<code.domain>();
+    Block<rank> whole{{}, Order::row_major, 0, m.memory.checked_size(shape, Machine::template label<code.domain>)};
+    for (int axis = 0; axis < rank; ++axis) whole.extent[axis] = shape.extent[axis];
+    if constexpr (rank > 1) whole.order = vote_on_order(m).winner(whole);
+    PULLBACK_DETAIL_EACH_K(code.stored.count, m.template allocate<code.stored[k].step>(whole.order));
+    PULLBACK_DETAIL_EACH_K(code.sinks.count, m.template begin_sink<code.sinks[k].step>(whole.order));
+    Index size = capacity;
+    PULLBACK_DETAIL_EACH_K(code.sources.count, limit_block<code.sources[k].step>(m, size));
+    const Index stride = block_stride(whole, size, width);
+
+    Totals<width> totals;
+    LoopBody<FusedLoop, width>::clear(totals);
+    if constexpr (has_threads) run_on_threads<width>(m, whole, stride, totals);
+    else run_blocks<width>(m, whole, stride, totals);
+    PULLBACK_DETAIL_EACH_K(
+        code.totals.count,
+        m.template result<code.totals[k].step>() = static_cast<Native<code.totals[k].type>>(
+            combine_lanes<DefinitionOf<code.totals[k].op>>(cell<code.totals[k].type>(totals, code.total_cell[k]))));
   }
 
  private:
-  template <int step>
-  static constexpr bool needs_rows() {
-    return requires { Definition<step>::row_major; };
+  PULLBACK_INLINE static constexpr OrderVote vote_on_order(Machine& m) {
+    OrderVote vote;
+    PULLBACK_DETAIL_EACH_K(code.streams.count, vote.add(array_cell<code.streams[k].home>(m.arrays)));
+    PULLBACK_DETAIL_EACH_K(code.stored.count, Machine::plan.places[code.stored.at[k].step].output >= 0
+                                                  ? vote.add(array_cell<code.stored[k].home>(m.arrays))
+                                                  : void());
+    PULLBACK_DETAIL_EACH_K(code.sources.count, vote_for<code.sources[k].step>(m, vote));
+    PULLBACK_DETAIL_EACH_K(code.sinks.count, vote_for<code.sinks[k].step>(m, vote));
+    return vote;
   }
 
-  // It jumps about in an array of the loop's rank, which costs more in the wrong order than a stream does.
+  // An `indexed` op jumps about in an array of the loop's rank, which costs more in the wrong order than a stream does.
   template <int step>
-  static constexpr bool is_indexed() {
-    return requires { Definition<step>::indexed; };
-  }
-
-  // The order in which most arrays can be read or written in place.
-  PULLBACK_INLINE static constexpr Order choose_order(Machine& m, const Index* extent) {
-    int votes = 0;
-    bool by_row = rank == 1;
-    if constexpr (rank > 1) {
-      const auto vote = [&](const auto& x, int weight = 1) PULLBACK_INLINE_LAMBDA {
-        if (x.data != nullptr && x.stride[0] != 0 && x.stride[rank - 1] != 0)
-          votes += x.order() == Order::row_major ? weight : -weight;
-      };
-      for_each_index(UpTo<code.lane_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
-        constexpr Lane lane = code.lanes[k];
-        if constexpr (lane.role == Lane::stream || (lane.stored && Machine::plan.places[lane.step].output >= 0))
-          vote(m.template get<lane.step>());
-        if constexpr (lane.role == Lane::source) {
-          by_row = by_row || needs_rows<lane.step>();
-          if constexpr (is_indexed<lane.step>()) vote(m.template get<Machine::input(lane.step, 0)>(), 2);
-        }
-      });
-      for_each_index(UpTo<code.sink_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
-        constexpr int step = code.sinks[k].step;
-        by_row = by_row || needs_rows<step>();
-        if constexpr (is_indexed<step>())
-          vote(m.template get<Machine::plan.places[step].output >= 0 && !Machine::plan.places[step].inherits ? step : Machine::input(step, 1)>(), 2);
-      });
+  PULLBACK_INLINE static constexpr void vote_for([[maybe_unused]] Machine& m, OrderVote& vote) {
+    vote.by_row = vote.by_row || requires { Definition<step>::row_major; };
+    if constexpr (requires { Definition<step>::indexed; }) {
+      constexpr Placement place = Machine::plan.places[step];
+      constexpr int array = program.has(step, trait::source)       ? Machine::input(step, 0)
+                            : place.output >= 0 && !place.inherits ? step
+                                                                   : Machine::input(step, 1);
+      vote.add(m.template get<array>(), 2);
     }
-    return by_row || votes > 0 || (votes == 0 && (rank > 2 || extent[rank - 1] >= extent[0])) ? Order::row_major
-                                                                                              : Order::column_major;
   }
 
-  template <class D>
-  PULLBACK_INLINE static constexpr Index preferred_block(const auto&... x) {
-    if constexpr (requires { D::block_size(x...); }) return D::block_size(x...);
-    else return capacity;
-  }
-
-  // Whole rows where they are short, and whole packs where possible.
-  template <int width>
-  PULLBACK_INLINE static constexpr Index block_size(Machine& m, const Block<rank>& block) {
-    Index size = capacity;
-    for_each_index(UpTo<code.lane_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
-      constexpr Lane lane = code.lanes[k];
-      if constexpr (lane.role == Lane::source) {
-        m.template with_inputs<lane.step>([&](const auto&... x) PULLBACK_INLINE_LAMBDA {
-          size = math::min(size, preferred_block<Definition<code.lanes[k].step>>(x...));
-        });
-      }
-    });
-    if constexpr (rank == 1) return size;
-    const Index row = block.extent[block.order == Order::row_major ? rank - 1 : 0];
-    return row == 0 || row > size ? size : size - size % (row * width <= size ? row * width : row);
-  }
-
-  template <int width>
-  [[gnu::noinline]] static constexpr void run_at(Machine& m) {
-    using Body = LoopBody<FusedLoop, width>;
-    const auto shape = m.template shape<code.domain>();
-    const Index size = m.memory.checked_size(shape, Machine::template label<code.domain>);
-    Block<rank> whole{{}, choose_order(m, shape.extent), 0, size};
-    for (int axis = 0; axis < rank; ++axis) whole.extent[axis] = shape.extent[axis];
-
-    for_each_index(UpTo<code.lane_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
-      if constexpr (code.lanes[k].stored) m.template allocate<code.lanes[k].step>(whole.order);
-    });
-    for_each_index(UpTo<code.sink_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
-      if constexpr (code.sinks[k].total < 0) m.template begin_sink<code.sinks[k].step>(whole.order);
-    });
-    typename Body::Totals totals;
-    Body::clear(totals);
-    run_blocks<width>(m, whole, totals);
-    Body::for_each_total([&]<class D, Sink sink, Type type>() PULLBACK_INLINE_LAMBDA {
-      m.template result<sink.step>() = static_cast<Native<type>>(combine_lanes<D>(cell<type>(totals, sink.total)));
+  template <int step>
+  PULLBACK_INLINE static constexpr void limit_block([[maybe_unused]] Machine& m, [[maybe_unused]] Index& size) {
+    m.template with_inputs<step>([&](const auto&... x) PULLBACK_INLINE_LAMBDA {
+      if constexpr (requires { Definition<step>::block_size(x...); })
+        size = math::min(size, Definition<step>::block_size(x...));
     });
   }
 
   template <int width>
-  PULLBACK_INLINE static constexpr void run_blocks(Machine& m, Block<rank> block,
-                                                   typename LoopBody<FusedLoop, width>::Totals& totals) {
+  PULLBACK_INLINE static constexpr void run_blocks(Machine& m, Block<rank> block, Index stride, Totals<width>& totals) {
     using Body = LoopBody<FusedLoop, width>;
     typename Body::Registers r;
     typename Body::Addresses at;
-    Banks<Stages<capacity>, counts_from(code.stages)> stages;
-    const Index end = block.start + block.count;
-    const Index stride = block_size<width>(m, block);
+    [[maybe_unused]] Banks<Stages<capacity>, counts_from(code.stages)> stages;
+    const Index first = block.start;
+    const Index end = first + block.count;
     for (; block.start < end; block.start += stride) {
       block.count = end - block.start < stride ? end - block.start : stride;
-      const bool by_packs = may_go_by_packs<width>() && block.count % width == 0 && has_unit_strides(m);
-      for_each_index(UpTo<code.lane_count>{},
-                     [&]<int k>() PULLBACK_INLINE_LAMBDA { prepare<code.lanes[k]>(m, block, at, stages, by_packs); });
-      for_each_index(UpTo<code.lane_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
-        constexpr Lane lane = code.lanes[k];
-        if constexpr (lane.role == Lane::uniform)
-          cell<lane.type>(r, lane.cell) =
-              spread_lanes<typename Packs<width>::template Of<lane.type>>(m.template get<lane.step>());
-      });
+      PULLBACK_DETAIL_EACH_K(code.stored.count, cell<code.stored[k].type>(at, code.stored.at[k].cell) =
+                                                    array_cell<code.stored[k].home>(m.arrays).data + block.start);
+      PULLBACK_DETAIL_EACH_K(code.staged.count, cell<code.staged[k].type>(at, code.staged.at[k].cell) =
+                                                    cell<code.staged[k].type>(stages, code.staged.at[k].stage).at);
+      PULLBACK_DETAIL_EACH_K(code.streams.count,
+                             point_at_stream(cell<code.streams[k].type>(at, code.streams.at[k].cell),
+                                             array_cell<code.streams[k].home>(m.arrays), block, block.start == first));
+      bool by_packs = may_go_by_packs<width>() && block.count % width == 0;
+      if constexpr (may_go_by_packs<width>()) {
+        const auto look = [&]<int, int>(const auto& table, const auto& ids) PULLBACK_INLINE_LAMBDA {
+          by_packs = by_packs && table.stride[0] == 1 && ids.stride[0] == 1;
+        };
+        for_each_pointwise(m, look, code.sources), for_each_pointwise(m, look, code.sinks);
+      }
+      PULLBACK_DETAIL_EACH_K(
+          code.sources.count,
+          run_block<code.sources[k].step>(m, block, cell<code.sources[k].type>(at, code.sources.at[k].cell), by_packs));
+      PULLBACK_DETAIL_EACH_K(code.uniforms.count,
+                             spread_lanes(cell<code.uniforms[k].type>(r, code.uniforms.at[k].cell),
+                                          code.uniforms.at[k].constant
+                                              ? constant_value<Native<code.uniforms[k].type>>(code.uniforms.at[k].bits)
+                                              : cell<code.uniforms[k].type>(m.scalars, code.uniforms.at[k].home)));
       if (!by_packs) Body::run(r, at, totals, block.count);
       else if constexpr (may_go_by_packs<width>()) run_by_packs<width>(m, block, r, at, totals);
-      for_each_index(UpTo<code.sink_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
-        constexpr Sink sink = code.sinks[k];
-        constexpr Lane lane = code.lanes[sink.lane];
-        if constexpr (sink.total < 0) {
-          if (by_packs && is_pointwise<sink.step>()) return;
-          auto context = m.template context<sink.step>();
-          m.template with_inputs<sink.step, program.has(sink.step, trait::updates) ? 0b11 : 0b1>(
-              [&](const auto&... x) PULLBACK_INLINE_LAMBDA {
-                Definition<sink.step>::consume(context, block, m.template result<sink.step>(),
-                                               cell<lane.type>(at, lane.cell), x...);
-              });
-        }
-      });
+      PULLBACK_DETAIL_EACH_K(
+          code.sinks.count,
+          run_block<code.sinks[k].step>(m, block, cell<code.sinks[k].type>(at, code.sinks.at[k].cell), by_packs));
     }
   }
 
-  // A gather from a vector, or a scatter into one. Alone it would keep the load ports busy while memory idles, and the
-  // body would do the opposite, so they take turns pack by pack.
+  // A source fills `values`, and a sink takes them.
+  template <int step>
+  PULLBACK_INLINE static constexpr void run_block(Machine& m, const Block<rank>& block, auto* values, bool by_packs) {
+    if (by_packs && is_pointwise<step>()) return;
+    auto context = m.template context<step>();
+    constexpr int skipped = program.has(step, trait::source) ? 0 : program.has(step, trait::updates) ? 0b11 : 0b1;
+    m.template with_inputs<step, skipped>([&](const auto&... x) PULLBACK_INLINE_LAMBDA {
+      if constexpr (skipped == 0) Definition<step>::block(context, block, values, x...);
+      else Definition<step>::consume(context, block, m.template result<step>(), values, x...);
+    });
+  }
+
+  // ---- A gather from a vector, or a scatter into one. Alone it would keep the load ports busy while memory idles, and
+  // the body would do the opposite, so they take turns pack by pack.
+
   template <int step>
   static constexpr bool is_pointwise() {
     constexpr Step own = program.steps[step];
@@ -173,71 +152,124 @@ struct FusedLoop {
            is_differentiable(own.type) && requires { Definition<step>::by_packs; };
   }
 
-  // Calls `visit<step, lane>(table, ids)` on each such source, or on each such sink.
-  template <bool sinks>
-  PULLBACK_INLINE static constexpr void for_each_pointwise(Machine& m, const auto& visit) {
-    for_each_index(UpTo<sinks ? code.sink_count : code.lane_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
-      constexpr Lane lane = code.lanes[sinks ? code.sinks[k].lane : k];
-      constexpr int step = sinks ? code.sinks[k].step : lane.step;
-      if constexpr ((sinks || lane.role == Lane::source) && is_pointwise<step>())
-        visit.template operator()<step, lane>(m.template get<sinks ? step : Machine::input(step, 0)>(),
-                                              m.template get<Machine::input(step, sinks ? 2 : 1)>());
-    });
-  }
-
   template <int width>
   static constexpr bool may_go_by_packs() {
-    if constexpr (!optimizing || width == 1 || rank > 1 || code.costly || code.instruction_count == 0) return false;
+    if constexpr (!optimizing || width == 1 || rank > 1 || code.costly > 0 || code.instruction_count == 0 ||
+                  code.sources.count + code.sinks.count == 0)
+      return false;
     else
       return []<int... k>(std::integer_sequence<int, k...>) {
         return (is_pointwise<Machine::plan.order[members.first + k]>() || ...);
       }(UpTo<members.count>{});
   }
 
-  PULLBACK_INLINE static constexpr bool has_unit_strides([[maybe_unused]] Machine& m) {
-    bool unit = true;
-    if constexpr (may_go_by_packs<2>()) {
-      const auto look = [&]<int, Lane>(const auto& table, const auto& ids) PULLBACK_INLINE_LAMBDA {
-        unit = unit && table.stride[0] == 1 && ids.stride[0] == 1;
-      };
-      for_each_pointwise<false>(m, look), for_each_pointwise<true>(m, look);
-    }
-    return unit;
+  // Calls `visit<step, cell>(table, ids)` on each such source, or on each such sink.
+  template <class Member, unsigned N>
+  PULLBACK_INLINE static constexpr void for_each_pointwise(Machine& m, const auto& visit,
+                                                           const Roster<Member, N>& /*which*/) {
+    constexpr bool sinks = std::same_as<Member, Sink>;
+    for_each_index(UpTo<sinks ? code.sinks.count : code.sources.count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
+      constexpr int step = sinks ? code.sinks[k].step : code.sources[k].step;
+      if constexpr (is_pointwise<step>())
+        visit.template operator()<step, sinks ? code.sinks[k].cell : code.sources[k].cell>(
+            m.template get<sinks ? step : Machine::input(step, 0)>(),
+            m.template get<Machine::input(step, sinks ? 2 : 1)>());
+    });
   }
 
   template <int width, class Body = LoopBody<FusedLoop, width>>
   PULLBACK_INLINE static void run_by_packs(Machine& m, const Block<rank>& block, typename Body::Registers& r,
-                                           typename Body::Addresses& at, typename Body::Totals& totals) {
-    typename Body::Totals own;
+                                           typename Body::Addresses& at, Totals<width>& totals) {
+    Totals<width> own;
     Body::clear(own);
     for (Index i = 0; i < block.count; i += width) {
-      const auto move = [&]<int step, Lane lane>(const auto& table, const auto& ids) PULLBACK_INLINE_LAMBDA {
-        Definition<step>::template move_pack<width>(table.data, ids.data + block.start + i, cell<lane.type>(at, lane.cell) + i);
+      const auto move = [&]<int step, int value>(const auto& table, const auto& ids) PULLBACK_INLINE_LAMBDA {
+        Definition<step>::template move_pack<width>(table.data, ids.data + block.start + i,
+                                                    cell<program.steps[step].type>(at, value) + i);
       };
-      for_each_pointwise<false>(m, move);
-      Body::template step<false>(r, at, own, i, 0);
-      for_each_pointwise<true>(m, move);
+      for_each_pointwise(m, move, code.sources);
+      Body::template step<Fullness::full>(r, at, own, i, 0);
+      for_each_pointwise(m, move, code.sinks);
     }
     Body::merge(totals, own);
   }
 
-  // Points a lane at its block, and fills the block unless the body does.
-  template <Lane lane>
-  PULLBACK_INLINE static constexpr void prepare(Machine& m, const Block<rank>& block, auto& at, auto& stages, [[maybe_unused]] bool by_packs) {
-    if constexpr (lane.stored) cell<lane.type>(at, lane.cell) = m.template get<lane.step>().data + block.start;
-    else if constexpr (lane.stage >= 0) cell<lane.type>(at, lane.cell) = cell<lane.type>(stages, lane.stage).at;
-    if constexpr (lane.role == Lane::stream) {
-      const auto& x = m.template result<lane.step>();
-      auto*& address = cell<lane.type>(at, lane.cell);
-      if (rank == 1 ? x.stride[0] == 1 : x.is_dense(block.order)) address = x.data + block.start;
-      else read_block(x, Block<rank>(block), address);
-    } else if constexpr (lane.role == Lane::source) {
-      if (by_packs && is_pointwise<lane.step>()) return;
-      auto context = m.template context<lane.step>();
-      m.template with_inputs<lane.step>([&](const auto&... x) PULLBACK_INLINE_LAMBDA {
-        Definition<lane.step>::block(context, block, cell<lane.type>(at, lane.cell), x...);
-      });
+  // ---- Threads. Every part but the first has a copy of the machine, with sinks' results of its own, merged in order.
+
+  template <int width>
+  [[gnu::noinline]] static constexpr void run_part(Machine& m, const Block<rank>& block, Index stride,
+                                                   Totals<width>& totals) {
+    run_blocks<width>(m, block, stride, totals);
+  }
+
+  template <int width>
+  static constexpr void run_on_threads(Machine& m, const Block<rank>& whole, Index stride, Totals<width>& totals) {
+    Index work = whole.count * (code.instruction_count + 12 * code.costly + 2 * (code.loads.count + code.stores.count));
+    PULLBACK_DETAIL_EACH_K(code.sources.count, work += block_work<code.sources[k].step>(m, whole.count));
+    PULLBACK_DETAIL_EACH_K(code.sinks.count, work += block_work<code.sinks[k].step>(m, whole.count));
+    int parts = parts_for(m.memory.workspace().threads, work);
+    PULLBACK_DETAIL_EACH_K(code.sinks.count,
+                           parts = 4 * parts * m.template get<code.sinks[k].step>().size() > work ? 1 : parts);
+    if (parts == 1) run_part<width>(m, whole, stride, totals);
+    else split<width>(m, whole, stride, totals, parts, UpTo<code.sinks.count>{});
+  }
+
+  template <int step>
+  static constexpr Index block_work(Machine& m, Index count) {
+    Index work = 8 * count;
+    m.template with_inputs<step, program.has(step, trait::source) ? 0 : 1>(
+        [&](const auto&... x) { work += 2 * (0 + ... + as_view(x).size()); });
+    return work;
+  }
+
+  template <int width, int... k>
+  static void split(Machine& m, const Block<rank>& whole, Index stride, Totals<width>& totals, int parts,
+                    std::integer_sequence<int, k...> /*sinks*/) {
+    [[maybe_unused]] auto context = m.template context<code.domain>();
+    const std::tuple spare{context.template scratch<Native<program.steps[code.sinks[k].step].type>>(
+        (parts - 1) * m.template get<code.sinks[k].step>().size())...};
+    [[maybe_unused]] const auto share = [&]<int n>(int part) {
+      auto y = m.template get<code.sinks[n].step>();
+      y.data = std::get<n>(spare) + (part - 1) * y.size();
+      return y;
+    };
+    Totals<width> each[max_parts];
+    run_parts(parts, [&](int part) {
+      Memory memory(m.memory.workspace(), Memory::Shared{});
+      Machine own(m, memory);
+      if (part > 0)
+        (fill_array(own.template result<code.sinks[k].step>() = share.template operator()<k>(part),
+                    neutral<code.sinks[k].step>()),
+         ...);
+      Block<rank> range = whole;
+      range.start = part_start(part, parts, whole.count, stride);
+      range.count = part_start(part + 1, parts, whole.count, stride) - range.start;
+      Totals<width> sums = totals;
+      run_part<width>(own, range, stride, sums);
+      each[part] = sums;
+    });
+    for (int part = 0; part < parts; ++part) {
+      LoopBody<FusedLoop, width>::merge(totals, each[part]);
+      if (part > 0)
+        (merge_share<code.sinks[k].step>(m.template get<code.sinks[k].step>(), share.template operator()<k>(part)),
+         ...);
     }
+  }
+
+  // A sink that is no reduction adds up what it takes.
+  template <int step, class T = Native<program.steps[step].type>>
+  static constexpr T neutral() {
+    if constexpr (program.has(step, trait::reduces)) return Definition<step>::template identity<T>();
+    else return T{};
+  }
+  template <int step, class T, int Rank>
+  static void merge_share(const View<T, Rank>& y, const View<T, Rank>& share) {
+    if constexpr (!program.has(step, trait::reduces)) add_array(y, share);
+    else
+      zip_runs(y, share, [](T* a, Index a_stride, const T* b, Index b_stride, Index count) {
+        combine_run(a, a_stride, b, b_stride, count,
+                    [](auto first, auto second) { return Definition<step>::combine(first, second); });
+      });
   }
 };
 

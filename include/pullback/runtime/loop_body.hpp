@@ -24,108 +24,117 @@ struct Pointers {
 };
 
 template <class V, class T>
-PULLBACK_INLINE constexpr V spread_lanes(T x) {
-  if constexpr (Packed<V> && std::same_as<T, bool>) return splat<V>(-int(x));
-  else return splat<V>(x);
+PULLBACK_INLINE constexpr void spread_lanes(V& v, T x) {
+  if constexpr (Packed<V> && std::same_as<T, bool>) v = splat<V>(-int(x));
+  else v = splat<V>(x);
 }
 
-template <class V, bool partial, class T>
-PULLBACK_INLINE constexpr V read_lanes(const T* from, int left) {
+// Whether a pack has all its lanes, only some, or either.
+enum class Fullness : std::uint8_t { full, partial, either };
+
+template <Fullness fullness, class V, class T>
+PULLBACK_INLINE constexpr void read_lanes(V& v, const T* from, int left) {
   if constexpr (Packed<V> && std::same_as<T, bool>) {
-    using Bytes = Pack<std::int8_t, lanes<V>>;
-    return -__builtin_convertvector((read_lanes<Bytes, partial>(reinterpret_cast<const std::int8_t*>(from), left)), V);
+    Pack<std::int8_t, lanes<V>> bytes;
+    read_lanes<fullness>(bytes, reinterpret_cast<const std::int8_t*>(from), left);
+    v = -__builtin_convertvector(bytes, V);
+  } else if constexpr (fullness == Fullness::full) {
+    v = load<V>(from);
   } else {
-    return partial ? load_first<V>(from, left) : load<V>(from);
+    v = fullness == Fullness::either && __builtin_expect(left == lanes<V>, 1) ? load<V>(from)
+                                                                              : load_first<V>(from, left);
   }
 }
 
-template <bool partial, class T, class V>
+template <Fullness fullness, class T, class V>
 PULLBACK_INLINE constexpr void write_lanes(T* to, V v, int left) {
   if constexpr (Packed<V> && std::same_as<T, bool>)
-    write_lanes<partial>(reinterpret_cast<std::int8_t*>(to), __builtin_convertvector(-v, Pack<std::int8_t, lanes<V>>),
-                         left);
-  else if constexpr (partial) store_first(to, v, left);
-  else store(to, v);
+    write_lanes<fullness>(reinterpret_cast<std::int8_t*>(to), __builtin_convertvector(-v, Pack<std::int8_t, lanes<V>>),
+                          left);
+  else if constexpr (fullness == Fullness::full) store(to, v);
+  else if (fullness == Fullness::either && __builtin_expect(left == lanes<V>, 1)) store(to, v);
+  else store_first(to, v, left);
 }
 
-// `Loop::code` is a `LoopLayout`, and `Loop::Definition<step>` the op of a step.
+template <Name op, Fullness fullness, class V>
+PULLBACK_INLINE constexpr void add_to_total(V& total, V v, [[maybe_unused]] int left) {
+  if constexpr (fullness == Fullness::full) total = DefinitionOf<op>::combine(total, v);
+  else total = select(first_lanes<V>(left), DefinitionOf<op>::combine(total, v), total);
+}
+
+// `Loop::code` is a `LoopLayout`.
 template <class Loop, int width>
 struct LoopBody {
   static constexpr const auto& code = Loop::code;
-  using Registers = Banks<Packs<width>, counts_from(code.cells)>;
-  using Totals = Banks<Packs<width>, counts_from(code.totals)>;
-  using Addresses = Banks<Pointers, counts_from(code.cells)>;
-  // A short body would wait for its own sums, so it keeps several.
-  static constexpr int ways = width > 1 && code.reduces && !code.costly && code.instruction_count <= 24 ? 4 : 1;
+  using Registers = Banks<Packs<width>, rounded_counts(code.cells)>;
+  using Addresses = Banks<Pointers, rounded_counts(code.cells)>;
+  using Totals = Banks<Packs<width>, counts_from(code.total_cells)>;
 
-  // Calls `visit(op, total)` for each reduction to a scalar, where `total(totals)` finds its accumulator.
-  PULLBACK_INLINE static constexpr void for_each_total(const auto& visit) {
-    for_each_index(UpTo<code.sink_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
-      constexpr Sink sink = code.sinks[k];
-      if constexpr (sink.total >= 0)
-        visit.template operator()<typename Loop::template Definition<sink.step>, sink, code.lanes[sink.lane].type>();
-    });
+  PULLBACK_INLINE static constexpr void clear([[maybe_unused]] Totals& totals) {
+    PULLBACK_DETAIL_EACH_K(
+        code.totals.count,
+        spread_lanes(cell<code.totals[k].type>(totals, code.total_cell[k]),
+                     DefinitionOf<code.totals[k].op>::template identity<Native<code.totals[k].type>>()));
   }
 
-  PULLBACK_INLINE static constexpr void clear(Totals& totals) {
-    for_each_total([&]<class D, Sink sink, Type type>() PULLBACK_INLINE_LAMBDA {
-      cell<type>(totals, sink.total) =
-          spread_lanes<typename Packs<width>::template Of<type>>(D::template identity<Native<type>>());
-    });
+  PULLBACK_INLINE static constexpr void merge([[maybe_unused]] Totals& totals, [[maybe_unused]] Totals& more) {
+    PULLBACK_DETAIL_EACH_K(code.totals.count, add_to_total<code.totals[k].op, Fullness::full>(
+                                                  cell<code.totals[k].type>(totals, code.total_cell[k]),
+                                                  cell<code.totals[k].type>(more, code.total_cell[k]), 0));
   }
 
-  PULLBACK_INLINE static constexpr void merge(Totals& totals, Totals& more) {
-    for_each_total([&]<class D, Sink sink, Type type>() PULLBACK_INLINE_LAMBDA {
-      cell<type>(totals, sink.total) = D::combine(cell<type>(totals, sink.total), cell<type>(more, sink.total));
-    });
-  }
-
-  template <bool partial>
+  template <Fullness fullness>
   PULLBACK_INLINE static constexpr void step(Registers& r, Addresses& at, Totals& totals, Index i, int left) {
-    for_each_index(UpTo<code.lane_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
-      constexpr Lane lane = code.lanes[k];
-      if constexpr (lane.read && (lane.role == Lane::stream || lane.role == Lane::source))
-        cell<lane.type>(r, lane.cell) = read_lanes<typename Packs<width>::template Of<lane.type>, partial>(
-            cell<lane.type>(at, lane.cell) + i, left);
-    });
-    execute_all<Loop>(r, UpTo<code.instruction_count>{});
-    for_each_index(UpTo<code.lane_count>{}, [&]<int k>() PULLBACK_INLINE_LAMBDA {
-      constexpr Lane lane = code.lanes[k];
-      if constexpr (lane.role == Lane::computed && (lane.stored || lane.stage >= 0))
-        write_lanes<partial>(cell<lane.type>(at, lane.cell) + i, cell<lane.type>(r, lane.cell), left);
-    });
-    for_each_total([&]<class D, Sink sink, Type type>() PULLBACK_INLINE_LAMBDA {
-      auto& total = cell<type>(totals, sink.total);
-      constexpr int value = code.lanes[sink.lane].cell;
-      const auto next = D::combine(total, cell<type>(r, value));
-      if constexpr (partial) total = select(first_lanes<typename Packs<width>::template Of<type>>(left), next, total);
-      else total = next;
-    });
+    step<fullness>(r, at, totals, i, left, UpTo<code.loads.count>{}, UpTo<code.stores.count>{},
+                   UpTo<code.totals.count>{});
   }
 
   // Each block has sums of its own, which keeps the rounding error of long sums small.
   PULLBACK_INLINE static constexpr void run(Registers& r, Addresses& at, Totals& totals, Index count) {
-    if constexpr (code.instruction_count == 0 && !code.reduces) return;
-    Totals own;
-    clear(own);
-    Index i = 0;
-    if constexpr (ways > 1) {
-      Totals second = own;
-      Totals third = own;
-      Totals fourth = own;
-      for (; i + 4 * width <= count; i += 4 * width) {
-        step<false>(r, at, own, i, 0), step<false>(r, at, second, i + width, 0);
-        step<false>(r, at, third, i + 2 * width, 0), step<false>(r, at, fourth, i + 3 * width, 0);
+    if constexpr (code.instruction_count > 0 || code.totals.count > 0) {
+      Totals own;
+      clear(own);
+      Index i = 0;
+      // A long body is compiled once, for whole packs and the last. A short one would wait for its sums, so it keeps
+      // more.
+      constexpr bool is_long = code.costly > 0 || code.instruction_count > 16;
+      if constexpr (width > 1 && !is_long && code.totals.count > 0) {
+        Totals second = own;
+        Totals third = own;
+        for (; i + 3 * width <= count; i += 3 * width) {
+          step<Fullness::full>(r, at, own, i, 0);
+          step<Fullness::full>(r, at, second, i + width, 0);
+          step<Fullness::full>(r, at, third, i + 2 * width, 0);
+        }
+        merge(second, third), merge(own, second);
+      } else if constexpr (width == 1 || !is_long) {
+        for (; i + width <= count; i += width) step<Fullness::full>(r, at, own, i, 0);
       }
-      merge(own, second), merge(third, fourth), merge(own, third);
-      for (; i < count; i += width) step<true>(r, at, own, i, count - i < width ? int(count - i) : width);
-    } else {
-      for (; i + width <= count; i += width) step<false>(r, at, own, i, 0);
       if constexpr (width > 1) {
-        if (i < count) step<true>(r, at, own, i, int(count - i));
+        for (; i < count; i += width) step<Fullness::either>(r, at, own, i, count - i < width ? int(count - i) : width);
       }
+      merge(totals, own);
     }
-    merge(totals, own);
+  }
+
+ private:
+  template <Fullness fullness, int... in, int... out, int... sum>
+  PULLBACK_INLINE static constexpr void step(Registers& r, [[maybe_unused]] Addresses& at,
+                                             [[maybe_unused]] Totals& totals, [[maybe_unused]] Index i,
+                                             [[maybe_unused]] int left, std::integer_sequence<int, in...> /*loads*/,
+                                             std::integer_sequence<int, out...> /*stores*/,
+                                             std::integer_sequence<int, sum...> /*totals*/) {
+    [[maybe_unused]] const char done[] = {
+        (read_lanes<fullness>(cell<code.loads[in].type>(r, code.loads.at[in].cell),
+                              cell<code.loads[in].type>(at, code.loads.at[in].cell) + i, left),
+         char{})...,
+        (execute_all<Loop>(r, UpTo<code.instruction_count>{}), char{}),
+        (write_lanes<fullness>(cell<code.stores[out].type>(at, code.stores.at[out].cell) + i,
+                               cell<code.stores[out].type>(r, code.stores.at[out].cell), left),
+         char{})...,
+        (add_to_total<code.totals[sum].op, fullness>(cell<code.totals[sum].type>(totals, code.total_cell[sum]),
+                                                     cell<code.totals[sum].type>(r, code.totals.at[sum].cell), left),
+         char{})...};
   }
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pullback/ops/base/small.hpp"
+#include "pullback/program/plan.hpp"
 #include "pullback/runtime/fused_loop.hpp"
 #include "pullback/runtime/workspace.hpp"
 
@@ -11,6 +12,21 @@ template <int k, class ViewType>
 struct ArrayCell {
   ViewType view;
 };
+
+template <int k, class ViewType>
+PULLBACK_INLINE constexpr ViewType& array_cell(ArrayCell<k, ViewType>& cells) {
+  return cells.view;
+}
+
+// Keeps the memory that y has if it is `offered` and dense in that order. Out of line, since every array step has one.
+template <class T, int Rank>
+[[gnu::noinline]] constexpr View<T, Rank> buffered(View<T, Rank> y, const View<T, Rank>& offered, Order order,
+                                                   Memory& memory, int slot, const char* label) {
+  if (offered.data != nullptr && offered.is_dense(order)) return offered;
+  y.data = memory.buffer<T>(slot, memory.checked_size(y, label), label);
+  y.make_dense(order);
+  return y;
+}
 
 template <class Source, int id>
 using ViewOf = View<Native<Source::program.steps[id].type>, Source::program.steps[id].rank>;
@@ -45,6 +61,12 @@ class Machine {
   static constexpr int input(int id, int k) { return plan.places[program.input(id, k)].source; }
 
   Memory& memory;
+  Banks<Scalars, rounded_counts(plan.totals.scalars)> scalars;
+  ArrayCells<Source> arrays;
+
+  // A copy for another thread, which reads the same arrays and has scratch memory of its own.
+  Machine(const Machine& other, Memory& own)
+      : memory(own), scalars(other.scalars), arrays(other.arrays), stack_(other.stack_) {}
 
   PULLBACK_INLINE constexpr Machine(Memory& call_memory, Stack& stack) : memory(call_memory), stack_(stack) {
     for (int slot = 0; slot < plan.totals.slots; ++slot) buffer_of_[slot] = slot;
@@ -55,15 +77,16 @@ class Machine {
   PULLBACK_INLINE constexpr auto& result() {
     constexpr Step step = program.steps[id];
     constexpr int k = plan.places[id].cell;
-    if constexpr (step.rank == 0) return cell<step.type>(scalars_, k);
-    else return static_cast<ArrayCell<k, ViewOf<Source, id>>&>(arrays_).view;
+    if constexpr (step.rank == 0) return cell<step.type>(scalars, k);
+    else return array_cell<k>(arrays);
   }
 
   template <int id>
   PULLBACK_INLINE constexpr auto get() {
     constexpr Step step = program.steps[id];
     if constexpr (step.has(trait::constant)) return constant_value<Native<step.type>>(step.attribute);
-    else return result<id>();
+    else if constexpr (step.rank == 0) return cell<step.type>(scalars, plan.places[id].cell);
+    else return array_cell<plan.places[id].cell>(arrays);
   }
 
   // A view with a step's extents and no data.
@@ -94,13 +117,15 @@ class Machine {
   PULLBACK_INLINE constexpr auto& allocate(Order order) {
     constexpr Placement place = plan.places[id];
     auto& y = result<id>();
-    if constexpr (place.output >= 0) {
-      if (y.data != nullptr && y.is_dense(order)) return y;
+    if constexpr (place.output < 0) y.data = nullptr;
+    if constexpr (place.fixed < 0) {
+      y = buffered(shape<id>(), place.output < 0 ? ViewOf<Source, id>{} : ViewOf<Source, id>(y), order, memory,
+                   buffer_of_[place.slot], label<id>);
+    } else if (y.data == nullptr || !y.is_dense(order)) {
+      y = shape<id>();
+      y.data = fixed_memory<id>();
+      y.make_dense(order);
     }
-    y = shape<id>();
-    if constexpr (place.fixed >= 0) y.data = program.static_size(id) == 0 ? nullptr : fixed_memory<id>();
-    else y.data = buffer<id>(memory.checked_size(y, label<id>));
-    y.make_dense(order);
     return y;
   }
 
@@ -123,7 +148,8 @@ class Machine {
       constexpr int b = target.slot;
       std::swap(buffer_of_[a], buffer_of_[b]);
       result<to>() = get<from>();
-    } else if constexpr (move && may_share && (target.output < 0 || target.inherits) && source.fixed >= 0 && target.fixed >= 0) {
+    } else if constexpr (move && may_share && (target.output < 0 || target.inherits) && source.fixed >= 0 &&
+                         target.fixed >= 0) {
       result<to>() = get<from>();
     } else {
       const auto x = get<from>();
@@ -185,11 +211,19 @@ class Machine {
     constexpr Action members = plan.actions[action];
     constexpr int id = plan.order[members.first];
     if constexpr (members.sort == Action::scalars)
-      execute_all<ScalarListing<Source, action>>(scalars_, UpTo<members.count>{});
-    else if constexpr (members.sort == Action::loop) FusedLoop<Machine, action>::run(*this);
+      execute_all<ScalarListing<Source, action>>(scalars, UpTo<ScalarListing<Source, action>::code.count>{});
+    else if constexpr (members.sort == Action::loop) run_loop<FusedLoop<Machine, action>>();
     else if constexpr (program.has(id, trait::closes)) Definition<id>::template execute<id>(*this);
     else if constexpr (program.has(id, trait::view)) run_view<id>();
     else run_single<id>(UpTo<result_count(id)>{});
+  }
+
+  template <class Loop>
+  PULLBACK_INLINE constexpr void run_loop() {
+    if constexpr (literal) {
+      if (std::is_constant_evaluated()) return Loop::template run<1>(*this);
+    }
+    Loop::template run<Loop::code.width(pack_bytes)>(*this);
   }
 
   template <int id>
@@ -246,8 +280,6 @@ class Machine {
     });
   }
 
-  Banks<Scalars, counts_from(plan.totals.scalars)> scalars_;
-  ArrayCells<Source> arrays_;
   Stack& stack_;
   int buffer_of_[unsigned(plan.totals.slots + 1)];  // Moving an array swaps two of these.
 };

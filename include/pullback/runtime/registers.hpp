@@ -4,7 +4,7 @@
 
 #include "pullback/core/leaves.hpp"
 #include "pullback/kernels/pack.hpp"
-#include "pullback/program/plan.hpp"
+#include "pullback/program/instructions.hpp"
 
 namespace pullback::detail {
 
@@ -22,6 +22,16 @@ constexpr Counts counts_from(const int* counts) {
   Counts copy{};
   for (int k = 1; k < type_count; ++k) copy.of[k] = counts[k];
   return copy;
+}
+
+// Programs with the same counts share their instructions' code.
+constexpr Counts rounded_counts(const int* counts) {
+  int most = 32;
+  for (int k = 1; k < type_count; ++k)
+    while (most < counts[k]) most *= 4;
+  Counts rounded{};
+  for (int k = 1; k < type_count; ++k) rounded.of[k] = counts[k] == 0 ? 0 : counts[k] <= 32 ? 32 : most;
+  return rounded;
 }
 
 template <class Cells, Type type, int count>
@@ -57,6 +67,27 @@ PULLBACK_INLINE constexpr To fit(From x) {
   else return __builtin_convertvector(x, To);
 }
 
+// D on the first `count` of four scalars at once. Each argument has an input's register and, above it, the result's.
+template <class D, Type type, int count, class Registers>
+PULLBACK_INLINE constexpr void execute_together(Registers& r, int a, int b, int c, int d) {
+  using T = Native<type>;
+  const T x[] = {cell<type>(r, a & 0xffff), cell<type>(r, b & 0xffff), cell<type>(r, c & 0xffff),
+                 cell<type>(r, d & 0xffff)};
+  const auto set = [&](T first, T second, T third, T fourth) PULLBACK_INLINE_LAMBDA {
+    cell<type>(r, a >> 16) = first, cell<type>(r, b >> 16) = second, cell<type>(r, c >> 16) = third;
+    if constexpr (count == 4) cell<type>(r, d >> 16) = fourth;
+  };
+  if (std::is_constant_evaluated()) return set(D::apply(x[0]), D::apply(x[1]), D::apply(x[2]), D::apply(x[3]));
+  if constexpr (4 * sizeof(T) <= pack_bytes) {
+    const auto y = D::apply(Pack<T, 4>{x[0], x[1], x[2], x[3]});
+    set(y[0], y[1], y[2], y[3]);
+  } else {
+    const auto low = D::apply(Pack<T, 2>{x[0], x[1]});
+    const auto high = D::apply(Pack<T, 2>{x[2], x[3]});
+    set(low[0], low[1], high[0], high[1]);
+  }
+}
+
 template <Name op, std::uint32_t types, class Registers>
 PULLBACK_INLINE constexpr void execute(Registers& r, int y, [[maybe_unused]] int a, [[maybe_unused]] int b,
                                        [[maybe_unused]] int c, [[maybe_unused]] int d) {
@@ -65,6 +96,8 @@ PULLBACK_INLINE constexpr void execute(Registers& r, int y, [[maybe_unused]] int
   auto& result = cell<type(0)>(r, y);
   using Y = std::remove_reference_t<decltype(result)>;
   if constexpr (std::same_as<D, Constant>) result = constant_value<Y>(std::int64_t(b) << 32 | std::uint32_t(a));
+  else if constexpr (types >> together_shift != 0)
+    execute_together<D, type(0), int(types >> together_shift)>(r, a, b, c, d);
   else if constexpr (D::arity == 1) result = fit<Y>(D::apply(cell<type(1)>(r, a)));
   else if constexpr (D::arity == 2) result = fit<Y>(D::apply(cell<type(1)>(r, a), cell<type(2)>(r, b)));
   else if constexpr (D::arity == 3)
@@ -94,8 +127,9 @@ PULLBACK_INLINE constexpr void for_each_index(std::integer_sequence<int, k...> /
 
 }  // namespace pullback::detail
 
-#ifdef __OPTIMIZE__
-#define PULLBACK_INLINE_LAMBDA __attribute__((always_inline))
-#else
-#define PULLBACK_INLINE_LAMBDA
-#endif
+// Evaluates an expression in `k` for each k below `count`. Unlike `for_each_index`, it instantiates nothing for each k.
+#define PULLBACK_DETAIL_EACH_K(count, ...)                                              \
+  if constexpr ((count) > 0)                                                            \
+  [&]<int... k>(std::integer_sequence<int, k...>) PULLBACK_INLINE_LAMBDA {              \
+    [[maybe_unused]] const char done[] = {(static_cast<void>(__VA_ARGS__), char{})...}; \
+  }(::pullback::detail::UpTo<(count)>{})

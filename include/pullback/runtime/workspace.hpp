@@ -7,6 +7,7 @@
 
 #include "pullback/core/error.hpp"
 #include "pullback/core/recorder.hpp"
+#include "pullback/kernels/parallel.hpp"
 
 namespace pullback {
 
@@ -23,6 +24,23 @@ class Memory;
 struct Buffer {
   void* data;
   std::size_t bytes;
+};
+
+// Does nothing without a flag. It is held only to look up a buffer, so waiting is rare and short.
+class SpinLock {
+ public:
+  explicit SpinLock(bool* flag) : flag_(flag) {
+    while (flag_ != nullptr && __atomic_test_and_set(flag_, __ATOMIC_ACQUIRE)) {
+    }
+  }
+  SpinLock(const SpinLock&) = delete;
+  SpinLock& operator=(const SpinLock&) = delete;
+  ~SpinLock() {
+    if (flag_ != nullptr) __atomic_clear(flag_, __ATOMIC_RELEASE);
+  }
+
+ private:
+  bool* flag_;
 };
 
 // Numbered buffers.
@@ -85,6 +103,7 @@ class Workspace {
 
   detail::Store* stores_ = nullptr;
   std::size_t bytes_ = 0;
+  bool locked_ = false;
 };
 
 namespace detail {
@@ -93,11 +112,15 @@ namespace detail {
 class Memory {
  public:
   constexpr explicit Memory(Workspace& work) : work_(work) {}
+  // For one of several threads that use the workspace at once. Each must end before the call's own memory is used
+  // again.
+  struct Shared {};
+  constexpr Memory(Workspace& work, Shared /*tag*/) : work_(work), shared_(true) {}
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
   constexpr ~Memory() {
     if (std::is_constant_evaluated()) delete constants_;
-    else if (store_ != nullptr) finish(store_, cleanups_);
+    else if (store_ != nullptr) finish(store_, cleanups_, shared_ ? &work_.locked_ : nullptr);
   }
 
   constexpr Workspace& workspace() const { return work_; }
@@ -168,13 +191,15 @@ class Memory {
     auto& memory = *static_cast<Memory*>(self);
     memory.cleanups_ = new (keep(self, sizeof(Cleanup))) Cleanup{object, destroy, memory.cleanups_};
   }
-  static void finish(Store* store, const Cleanup* cleanup) {
+  static void finish(Store* store, const Cleanup* cleanup, bool* lock) {
+    const SpinLock hold(lock);
     for (; cleanup != nullptr; cleanup = cleanup->next) cleanup->destroy(cleanup->object);
     store->busy = false;
   }
 
   [[gnu::noinline]] void* reserve(bool lasting, int slot, std::size_t count, std::size_t each, const char* op,
                                   std::size_t kept) {
+    const SpinLock hold(shared_ ? &work_.locked_ : nullptr);
     if (store_ == nullptr) {
       Store** link = &work_.stores_;
       while (*link != nullptr && (*link)->busy) link = &(*link)->next;
@@ -211,6 +236,7 @@ class Memory {
   }
 
   Workspace& work_;
+  bool shared_ = false;
   Store* store_ = nullptr;
   int kept_ = 0;
   Cleanup* cleanups_ = nullptr;
@@ -228,6 +254,22 @@ struct Scratchpad {
     return memory->buffer<T>(next++, count, label);
   }
   constexpr Scratchpad scratchpad() const { return *this; }
+
+  // Calls `run(first, last, scratchpad)` on ranges that cover `count` items and start at multiples of `unit`, on
+  // several threads if the `work` of all the items is worth it.
+  constexpr void for_each_range(Index count, [[maybe_unused]] Index unit, [[maybe_unused]] Index work,
+                                const auto& run) const {
+    if constexpr (has_threads) {
+      if (const int parts = parts_for(memory->workspace().threads, work); parts > 1) {
+        return run_parts(parts, [&](int part) {
+          Memory own(memory->workspace(), Memory::Shared{});
+          run(part_start(part, parts, count, unit), part_start(part + 1, parts, count, unit),
+              Scratchpad{&own, label, 0});
+        });
+      }
+    }
+    run(Index(0), count, *this);
+  }
 };
 
 // What an op's kernel is told of its step. Kernels that take a `Scratchpad` instead are compiled once for all steps.
