@@ -16,6 +16,8 @@
 #include "pullback/ops/vectorwise.hpp"
 #include "pullback/transforms/check_finite.hpp"
 #include "pullback/transforms/check_gradient.hpp"
+#include "pullback/transforms/flatten.hpp"
 #include "pullback/transforms/jacobian.hpp"
 #include "pullback/transforms/jvp.hpp"
 #include "pullback/transforms/show.hpp"
+#include "pullback/transforms/sparse_jacobian.hpp"

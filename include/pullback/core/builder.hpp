@@ -63,6 +63,12 @@ struct Site {
 
 inline constexpr Op root_op{"root", 0, 0, nullptr, nullptr, nullptr, nullptr, nullptr};
 
+// Sees each step of a forward sweep first, in nested scopes too, and tells whether it has dealt with it.
+struct ForwardOverride {
+  bool is_set = false;
+  bool (*visit)(Forward&, int step) = nullptr;
+};
+
 struct Builder : Program {
   static constexpr int buckets = 4096;
 
@@ -70,6 +76,7 @@ struct Builder : Program {
   const char* label = "";
   bool deriving = false;
   bool dry = false;  // Nothing is lowered: the trace only shows whether the function runs at compile time.
+  ForwardOverride forward_override;
   int bucket[buckets]{};
   int next_in_bucket[max_steps + slack]{};
   int replacement[max_steps + slack]{};   // what a step was rewritten to

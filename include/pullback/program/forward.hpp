@@ -56,6 +56,7 @@ class Forward {
       const Step& step = builder_->steps[id];
       if (!needed[id - first] || !builder_->visible(id) || step.has(trait::result)) continue;
       builder_->label = step.label;
+      if (builder_->forward_override.is_set && builder_->forward_override.visit(*this, id)) continue;
       if (step.has(trait::has_sweep)) step.op->advance(*this, id);
       else if (active_[id] && !tangents_[id - first]) push({builder_, id});
     }

@@ -54,12 +54,23 @@ struct Pool {
   }
 };
 
+// An object that lives as long as its workspace. The address of `key_of<T>` tells its type.
+struct Attachment {
+  const void* key;
+  void* object;
+  void (*destroy)(void*);
+  Attachment* next;
+};
+template <class T>
+inline char key_of;
+
 // What one call uses. A call made while another runs on the same workspace takes the next store.
 struct Store {
   Pool values;
   Pool kept;
   bool busy = false;
   Store* next = nullptr;
+  Attachment* attachments = nullptr;  // of the first store only
 };
 
 }  // namespace detail
@@ -86,6 +97,17 @@ class Workspace {
   // How much memory it holds.
   constexpr std::size_t bytes() const { return bytes_; }
 
+  // For optional headers: this workspace's one T, made at first use, such as a sparsity pattern.
+  template <class T>
+  T& attached() {
+    if (stores_ == nullptr) stores_ = new detail::Store;
+    detail::Attachment*& first = stores_->attachments;
+    for (const detail::Attachment* one = first; one != nullptr; one = one->next)
+      if (one->key == &detail::key_of<T>) return *static_cast<T*>(one->object);
+    first = new detail::Attachment{&detail::key_of<T>, new T(), [](void* x) { delete static_cast<T*>(x); }, first};
+    return *static_cast<T*>(first->object);
+  }
+
  private:
   friend detail::Memory;
 
@@ -97,6 +119,8 @@ class Workspace {
     while (store != nullptr) {
       store->values.release();
       store->kept.release();
+      for (detail::Attachment* one = store->attachments; one != nullptr; delete std::exchange(one, one->next))
+        one->destroy(one->object);
       delete std::exchange(store, store->next);
     }
   }

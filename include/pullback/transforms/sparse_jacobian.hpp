@@ -1,0 +1,211 @@
+// `sparse_jacobian` and `sparse_hessian`. To call them, include <Eigen/SparseCore>.
+//
+// dependence.hpp makes a program that shows the pattern, and kernels/colouring.hpp finds and colours the pattern with
+// it. The workspace keeps both. A later call checks that its sizes and indices are the same, and takes one forward
+// derivative for each colour.
+#pragma once
+
+#include <atomic>
+
+#include "pullback/kernels/colouring.hpp"
+#include "pullback/ops/sparse/eigen.hpp"
+#include "pullback/transforms/dependence.hpp"
+#include "pullback/transforms/flatten.hpp"
+
+namespace pullback {
+namespace detail {
+
+// Closes a derivative with the flat tangent of the results, or their marks, given that of the variables.
+template <std::uint64_t x_tensors, std::uint64_t y_tensors, bool marking>
+struct Seeding {
+  static constexpr const char* name = "sparse_jacobian";
+  template <Handle V>
+  static constexpr Value close(V variables, V results, V seed) {
+    Builder* builder = seed.builder;
+    const Flat<V> x{variables.inputs(), x_tensors};
+    const Flat<V> y{results.inputs(), y_tensors};
+    // Masked, so that an infinite slope spoils only its own entry.
+    Values tangents = x.split(conform(seed, {x.size()}));
+    for (Value& one : tangents) one.masked = !marking;
+    if constexpr (marking) {
+      for (const V leaf : x.leaves) Dependence<V>::witness_shape(leaf);
+      for (const V leaf : y.leaves) Dependence<V>::witness_shape(leaf);
+      builder->forward_override = {true, &Dependence<V>::visit};
+    }
+    const Forward forward(builder, x.leaves, tangents, y.leaves);
+    builder->forward_override = {};
+    Values parts;
+    for (const Value& leaf : y.leaves) parts.push(forward.tangent_or_zeros(leaf));
+    return y.joined(parts, Type::f64);
+  }
+};
+
+template <class F, bool marking, int... I>
+struct AlongSeed {
+  [[no_unique_address]] F f;
+
+  template <class... A>
+  constexpr auto operator()(const auto& seed, const A&... arguments) const {
+    const auto opened = Chosen<I...>::template open_variables<F>(arguments...);
+    const auto value = Chosen<I...>::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
+    using Recipe = Seeding<flat_layout<std::tuple<Nth<I, A...>...>>(),
+                           flat_layout<std::remove_const_t<decltype(value)>>(), marking>;
+    return close<Recipe, form::Dense<Type::f64, Kind::matrix, dynamic, 1>>(opened, bundle_of(opened.trace_, value),
+                                                                           seed);
+  }
+};
+
+struct FlatSize {
+  constexpr auto operator()(const auto&... x) const { return Flatten{}(std::tuple{x...}).size(); }
+};
+
+// What a workspace keeps for one function.
+template <class I>
+struct SparsePlan {
+  bool valid = false;
+  std::vector<Index> steering;
+  Colouring<I> colouring;
+  std::vector<double> seed;
+  std::vector<double> product;
+
+  // `run(marking)` fills `product` from `seed`.
+  template <class Matrix>
+  void evaluate(Workspace& work, Matrix& result, Index cols, bool symmetric, void (*run)(const void*, bool),
+                const void* call) {
+    struct State {
+      std::vector<Index>& log;
+      const std::vector<double>& product;
+      void (*run)(const void*, bool);
+      const void* call;
+    } state{work.attached<SteeringLog<Index>>().entries, product, run, call};
+    const auto mark = [](void* erased) {
+      const State& own = *static_cast<State*>(erased);
+      own.log.clear();
+      own.run(own.call, true);
+      return own.product.data();
+    };
+    seed.assign(std::size_t(cols), 0);
+    mark(&state);
+    const auto rows = Index(product.size());
+    if (!valid || state.log != steering) {
+      valid = false;
+      steering = state.log;
+      colouring = Colouring<I>(rows, cols, symmetric, {seed.data(), mark, &state}, work.limits.bytes,
+                               symmetric ? "sparse_hessian" : "sparse_jacobian");
+      valid = true;
+    }
+
+    for (I colour = 0; colour == 0 || colour < colouring.seeds.size(); ++colour) {
+      const bool exists = colour < colouring.seeds.size();
+      if (exists) set_seeds(colour, 1);
+      run(call, false);
+      if (colour == 0) give_pattern(result, rows, cols);  // Only now can nothing fail.
+      if (!exists) break;
+      set_seeds(colour, 0);
+      const I* source = colouring.sources.data() + colouring.targets.start(colour);
+      auto* values = result.valuePtr();
+      for (const I target : colouring.targets[colour])
+        values[target] = typename Matrix::Scalar(product[std::size_t(*source++)]);
+    }
+  }
+
+ private:
+  void set_seeds(I colour, double value) {
+    for (const I j : colouring.seeds[colour]) seed[std::size_t(j)] = value;
+  }
+
+  void give_pattern(auto& result, Index rows, Index cols) const {
+    const Lists<I>& pattern = colouring.pattern;
+    if (result.rows() != rows || result.cols() != cols || !result.isCompressed()) result.resize(rows, cols);
+    result.resizeNonZeros(Index(pattern.items.size()));
+    std::copy(pattern.starts.begin(), pattern.starts.end(), result.outerIndexPtr());
+    std::copy(pattern.items.begin(), pattern.items.end(), result.innerIndexPtr());
+  }
+};
+
+template <class Function, class Signature>
+struct SparsePlanFor : SparsePlan<int> {};
+
+template <class F, bool symmetric, class Choice>
+class SparseJacobian;
+template <class F, bool symmetric, int... I>
+class SparseJacobian<F, symmetric, Chosen<I...>> {
+ public:
+  constexpr explicit SparseJacobian(const F& f) : f_(f) {}
+  constexpr SparseJacobian(const SparseJacobian& other) : f_(other.f_) {}
+  SparseJacobian& operator=(const SparseJacobian&) = delete;
+
+  // Keeps the pattern in this object. A thread that finds it in use finds the pattern anew.
+  template <class... A>
+  auto operator()(const A&... arguments) const {
+    if constexpr (accepts<A...>()) {
+      Eigen::SparseMatrix<Native<FlatForm<std::tuple<Nth<I, A...>...>>::type>, 0, int> result;
+      struct Hold {
+        std::atomic_flag* flag;
+        ~Hold() {
+          if (flag != nullptr) flag->clear();
+        }
+      } const hold{busy_.test_and_set() ? nullptr : &busy_};
+      Workspace spare;
+      fill(f_, hold.flag != nullptr ? work_ : spare, result, arguments...);
+      return result;
+    }
+  }
+
+  // The same function, which writes to `result` and keeps the pattern in `work`.
+  template <Real T>
+  auto into(Workspace& work, Eigen::SparseMatrix<T, 0, int>& result) const {
+    return [f = f_, &work, &result]<class... A>(const A&... arguments) {
+      if constexpr (accepts<A...>()) fill(f, work, result, arguments...);
+    };
+  }
+
+ private:
+  template <class... A>
+  static constexpr bool accepts() {
+    constexpr bool plain = (Operands<A> && ...) && !AnyTraced<A...>;
+    static_assert(plain,
+                  "pullback: sparse_jacobian and sparse_hessian take plain values; inside a traced function, use "
+                  "pb::jacobian or pb::jvp.");
+    if constexpr (!plain) return false;
+    else
+      return []<class... E>(const std::tuple<E...>*) {
+        return Chosen<I...>::template accepts<F, sizeof...(E), E...>();
+      }(static_cast<SignatureOf<A...>*>(nullptr));
+  }
+
+  template <class... A>
+  static void fill(const F& f, Workspace& work, auto& result, const A&... arguments) {
+    auto& plan = work.attached<SparsePlanFor<SparseJacobian, SignatureOf<A...>>>();
+    Index cols = 0;
+    evaluate_into(FlatSize{}, work, cols, nth<I>(arguments...)...);
+    const auto call = [&](bool marking) {
+      if (marking) evaluate_into(AlongSeed<F, true, I...>{f}, work, plan.product, plan.seed, arguments...);
+      else evaluate_into(AlongSeed<F, false, I...>{f}, work, plan.product, plan.seed, arguments...);
+    };
+    plan.evaluate(
+        work, result, cols, symmetric,
+        [](const void* erased, bool marking) { (*static_cast<decltype(&call)>(erased))(marking); }, &call);
+  }
+
+  [[no_unique_address]] F f_;
+  mutable Workspace work_;
+  mutable std::atomic_flag busy_;
+};
+
+}  // namespace detail
+
+// The Jacobian as an `Eigen::SparseMatrix`, with a row for each number in f's result and a column for each in the
+// arguments I, in the order of `pb::flatten`. It stores every entry that is not zero by structure.
+template <int... I, class F>
+constexpr auto sparse_jacobian(const F& f) {
+  return detail::SparseJacobian<F, false, detail::Choose<I...>>(f);
+}
+
+// The Hessian in the same way, with both triangles.
+template <int... I, class F>
+constexpr auto sparse_hessian(const F& f) {
+  return detail::SparseJacobian<decltype(grad<I...>(f)), true, detail::Choose<I...>>(grad<I...>(f));
+}
+
+}  // namespace pullback
