@@ -77,6 +77,8 @@ struct Builder : Program {
   bool deriving = false;
   bool dry = false;  // Nothing is lowered: the trace only shows whether the function runs at compile time.
   ForwardOverride forward_override;
+  bool shares_slopes = false;  // Several sweeps follow one another, so a slope that they share is worth a rounding.
+  bool dry = false;            // Nothing is lowered: the trace only shows whether the function runs at compile time.
   int bucket[buckets]{};
   int next_in_bucket[max_steps + slack]{};
   int replacement[max_steps + slack]{};   // what a step was rewritten to

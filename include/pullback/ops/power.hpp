@@ -9,7 +9,7 @@ namespace detail {
 struct Sqrt : Costly<> {
   static constexpr const char* name = "sqrt";
   PULLBACK_INLINE static constexpr auto apply(auto x) { return math::sqrt(x); }
-  static constexpr auto pull(auto g, auto y, auto /*x*/) { return g * 0.5 / y; }
+  static constexpr auto pull(auto g, auto y, auto /*x*/) { return g * (0.5 / y); }
 };
 struct Rsqrt : Costly<> {
   static constexpr const char* name = "rsqrt";

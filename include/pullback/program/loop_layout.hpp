@@ -1,7 +1,7 @@
 // What one fused loop reads, computes and writes, with the registers of its body.
 #pragma once
 
-#include "pullback/program/instructions.hpp"
+#include "pullback/program/relax.hpp"
 #include "pullback/program/schedule.hpp"
 
 namespace pullback::detail {
@@ -43,7 +43,8 @@ struct LoopLayout {
   int instruction_count = 0;
   Roster<Lane, 4 * N> uniforms, streams, loads, staged;
   Roster<Lane, N> sources, stored, stores;
-  Roster<Sink, N> totals;  // reductions to a scalar, which stay in registers
+  Roster<Lane, N> inverses;  // that stand in for divisors
+  Roster<Sink, N> totals;    // reductions to a scalar, which stay in registers
   Roster<Sink, N> sinks;
   int cells[type_count]{};
   int stages[type_count]{};
@@ -83,6 +84,9 @@ struct LoopLayout {
           lane.read = true;
           return lane.cell;
         });
+        Instruction& added = at[instruction_count - 1];
+        added.op = relaxed_op(program, places, steps, int(N), id);
+        if (added.op != step.op->id) inverses.push(lane_of(places[program.input(id, 2)].source));
       }
     }
     for (int k = 0; k < lanes.count; ++k) enrol(lanes.at[k]);

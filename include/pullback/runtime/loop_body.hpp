@@ -98,17 +98,23 @@ struct LoopBody {
       // A long body is compiled once, for whole packs and the last. A short one would wait for its sums, so it keeps
       // more.
       constexpr bool is_long = code.costly > 0 || code.instruction_count > 16;
+      // Testing the inverses here lets the compiler drop their tests from the main loop. The last loop takes odd ones.
+      bool usual = true;
+      if constexpr (width > 1 && !is_long) {
+        PULLBACK_DETAIL_EACH_K(code.inverses.count, usual = usual && __builtin_isnormal(cell<code.inverses[k].type>(
+                                                                         r, code.inverses.at[k].cell)[0]));
+      }
       if constexpr (width > 1 && !is_long && code.totals.count > 0) {
         Totals second = own;
         Totals third = own;
-        for (; i + 3 * width <= count; i += 3 * width) {
+        for (; usual && i + 3 * width <= count; i += 3 * width) {
           step<Fullness::full>(r, at, own, i, 0);
           step<Fullness::full>(r, at, second, i + width, 0);
           step<Fullness::full>(r, at, third, i + 2 * width, 0);
         }
         merge(second, third), merge(own, second);
       } else if constexpr (width == 1 || !is_long) {
-        for (; i + width <= count; i += width) step<Fullness::full>(r, at, own, i, 0);
+        for (; usual && i + width <= count; i += width) step<Fullness::full>(r, at, own, i, 0);
       }
       if constexpr (width > 1) {
         for (; i < count; i += width) step<Fullness::either>(r, at, own, i, count - i < width ? int(count - i) : width);

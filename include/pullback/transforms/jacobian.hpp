@@ -113,6 +113,7 @@ class JacobianMatrix {
     const Values ys = y_.scalars();
     const Values xs = x_.scalars();
     entries_ = Values(ys.size() * xs.size());
+    const bool shared_before = std::exchange(builder_->shares_slopes, ys.size() > 1 && xs.size() > 1);
     for (int i = 0; by_rows && i < ys.size(); ++i) {
       Reverse reverse(builder_, xs);
       reverse.accumulate(ys[i], constant(ys[i], 1));
@@ -124,6 +125,7 @@ class JacobianMatrix {
       for (int i = 0; i < ys.size(); ++i)
         entries_[i * xs.size() + j] = converted(V(forward.tangent_or_zeros(ys[i])), type_);
     }
+    builder_->shares_slopes = shared_before;
   }
 
   constexpr Value looped(bool by_rows) const {

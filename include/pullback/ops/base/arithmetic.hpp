@@ -95,7 +95,10 @@ struct Div : Map<2, simplifies | trait::costly> {
     return math::div(a, b);
   }
   // Never squares b, which could overflow.
-  static constexpr auto pull(auto g, auto y, auto /*a*/, auto b) { return Cotangents{{g / b, -(g / b * y)}}; }
+  static constexpr auto pull(auto g, auto y, auto /*a*/, auto b) {
+    const auto scaled = g.builder->shares_slopes ? g * (1 / b) : g / b;
+    return Cotangents{{scaled, -(scaled * y)}};
+  }
   static constexpr Value rewrite(Handle auto y) {
     const auto a = y.input(0);
     const auto b = y.input(1);
@@ -206,6 +209,8 @@ constexpr Value operator/(V a, V b) {
   const V divisor = unfilled(b);
   if (unfilled(a).rank() == 0 || divisor.rank() > 0 || is_small(a) || is_complex(a.type()) || is_power_of_two(divisor))
     return map<Div>(a, b);
+  if (a.builder->deriving && a.template is<Mul>() && is_power_of_two(a.input(1)) && !divisor.is_constant())
+    return a.input(0) / (divisor / a.input(1));
   return map<DivideBy>(a, divisor, V(map<Div>(V(constant(a, 1)), divisor)));
 }
 

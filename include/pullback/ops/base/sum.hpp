@@ -69,6 +69,11 @@ constexpr Value total(V g) {
   if (g.template is<Negate>()) return -inner();
   if (g.template is<DivideBy>()) return inner().with_mask(true) / g.input(1);
   if (g.template is<Mul>() && g.input(1).rank() == 0) return inner() * g.input(1);
+  for (int k = 0; k < 2 && g.template is<Mul>(); ++k) {
+    const V factor = g.input(k);
+    if (factor.template is<Mul>() && factor.input(1).is_constant())
+      return V(total(factor.input(0) * g.input(1 - k))) * factor.input(1);
+  }
   return sum(g, all_axes(g.rank()));
 }
 
