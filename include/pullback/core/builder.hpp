@@ -75,7 +75,6 @@ struct Builder : Program {
   int scope = 0;
   const char* label = "";
   bool deriving = false;
-  bool dry = false;  // Nothing is lowered: the trace only shows whether the function runs at compile time.
   ForwardOverride forward_override;
   bool shares_slopes = false;  // Several sweeps follow one another, so a slope that they share is worth a rounding.
   bool dry = false;            // Nothing is lowered: the trace only shows whether the function runs at compile time.
