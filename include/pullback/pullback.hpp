@@ -2,6 +2,8 @@
 // works.
 #pragma once
 
+#include "pullback/core/mistakes.hpp"
+// The rest, in order.
 #include "pullback/control/cond.hpp"
 #include "pullback/control/custom.hpp"
 #include "pullback/control/scan.hpp"

@@ -65,9 +65,7 @@ struct Unknown {
   static constexpr Traits traits = trait::has_pull | trait::has_push;
   template <class Context>
   static void run(Context& /*context*/, const auto&... /*x*/) {
-    static_assert(refused<Context>,
-                  "pullback: opaque code has no derivative of this order; give pb::custom a rule written in "
-                  "pullback's ops.");
+    refuse<Mistake::opaque_derivative, Context>();
   }
   static constexpr Value like(Handle auto x, const Values& inputs) {
     return is_differentiable(x.type()) ? emit<Unknown>(x.builder, x.type(), inputs, x.shape()) : Value{};
@@ -96,7 +94,7 @@ struct CallingOutside {
     Builder* builder = callee.builder;
     Values inputs{callee};
     inputs.append(operands.inputs());
-    const Value call = emit<OutsideCall>(builder, Type::i64, inputs);
+    const Value call = emit<OutsideCall>(callee.builder, Type::i64, inputs);
     Values results;
     const auto fetch = [&](Type type, int rank, const int* extents) {
       const int k = results.size();
@@ -104,8 +102,8 @@ struct CallingOutside {
       for (int axis = 0; axis < rank; ++axis)
         shape.push(extents[axis] != dynamic
                        ? integer(builder, extents[axis])
-                       : emit<ReturnedExtent>(builder, Type::i64, {call}, {}, k * max_rank + axis));
-      const V y = emit<ReturnedValue>(builder, type, {call}, shape, k);
+                       : emit<ReturnedExtent>(callee.builder, Type::i64, {call}, {}, k * max_rank + axis));
+      const V y = emit<ReturnedValue>(callee.builder, type, {call}, shape, k);
       results.push(is_differentiable(type) ? surrogate(y, Unknown::like(y, operands.inputs())) : y);
     };
     (fetch(Form::type, Form::rank, Form::extents), ...);

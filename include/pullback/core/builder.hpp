@@ -87,6 +87,7 @@ struct Builder : Program {
     steps[0].op = &root_op;
     steps[0].label = "";
     size = 1;
+    limit = max_steps;
   }
 
   constexpr Value operator[](int id) { return {this, id}; }

@@ -4,6 +4,7 @@
 
 #include "pullback/core/builder.hpp"
 #include "pullback/core/form.hpp"
+#include "pullback/core/mistakes.hpp"
 #include "pullback/core/recorder.hpp"
 
 // clang-format off
@@ -43,31 +44,19 @@ inline constexpr Name unnamed = 0;
 
 namespace form {
 
-// The usual mistakes. These members are not constexpr and are shared by all expressions, so each is reported once.
+// These members are not constexpr, so that an error names the line that uses one.
 template <class T = void>
 struct Mistakes {
-  explicit operator bool() const {
-    static_assert(refused<T>,
-                  "pullback: a traced value cannot steer a C++ if, for or ?:; write pb::where(test, a, b), pb::cond or "
-                  "pb::fold.");
-    return false;
+  operator double() const {  // NOLINT(google-explicit-constructor): it is what std::sin(x) would choose.
+    return refuse<Mistake::not_a_number, T>(), 0;
   }
-  operator long double() const {  // NOLINT(google-explicit-constructor): it is what std::sin(x) would choose.
-    static_assert(refused<T>,
-                  "pullback: a traced value is not a plain number; write sin(x) or pb::sin(x) for std::sin(x), and "
-                  "auto for double.");
-    return 0;
-  }
-  void operator+=(const auto& /*x*/) const { refuse_update(); }
-  void operator-=(const auto& /*x*/) const { refuse_update(); }
-  void operator*=(const auto& /*x*/) const { refuse_update(); }
-  void operator/=(const auto& /*x*/) const { refuse_update(); }
-
- protected:
-  static void refuse_update() {
-    static_assert(refused<T>,
-                  "pullback: a traced value cannot be updated in place; write .sum(), pb::fold(count, body, state), or "
-                  "wrap the function in pb::taped.");
+  void operator+=(const auto& /*x*/) const { refuse<Mistake::updating, T>(); }
+  void operator-=(const auto& /*x*/) const { refuse<Mistake::updating, T>(); }
+  void operator*=(const auto& /*x*/) const { refuse<Mistake::updating, T>(); }
+  void operator/=(const auto& /*x*/) const { refuse<Mistake::updating, T>(); }
+  template <Number N>
+  friend void operator+=(N& /*sum*/, const Mistakes& /*x*/) {
+    refuse<Mistake::updating, std::conditional_t<refused<N>, N, T>>();
   }
 };
 
@@ -77,6 +66,8 @@ struct Mistakes {
 // `Form` gives the element type and shape. `Tree` names the whole expression, in functions that are not frozen.
 template <class Form, detail::Name Tree>
 class Expr : public detail::form::Mistakes<> {
+  static constexpr auto steering = Form::weak ? detail::Mistake::updating : detail::Mistake::steering;
+
  public:
   using Scalar = detail::Native<Form::type>;
   static constexpr int RowsAtCompileTime = Form::rows;
@@ -91,7 +82,22 @@ class Expr : public detail::form::Mistakes<> {
 
   template <class OtherForm, detail::Name OtherTree>
   void operator=(const Expr<OtherForm, OtherTree>& /*other*/) const {  // NOLINT(misc-unconventional-assign-operator)
-    refuse_update();
+    detail::refuse<detail::Mistake::updating, std::conditional_t<detail::refused<OtherForm>, Form, void>>();
+  }
+
+  // In a frozen trace this is constexpr, or else the function would be traced again, with branches of different types.
+  // Clang would then not name the user's code, so there the trace reports it.
+  constexpr explicit operator bool() const
+    requires(Tree == detail::unnamed)
+  {
+    if constexpr (detail::is_clang) trace_->steered = true;
+    else detail::demand<false, steering, void>();
+    return false;
+  }
+  explicit operator bool() const
+    requires(Tree != detail::unnamed)
+  {
+    return detail::refuse<steering, void>(), false;
   }
 
 #define PULLBACK_MEMBER(name)                   \

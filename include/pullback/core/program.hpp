@@ -94,9 +94,11 @@ struct Program {
   int operands[6 * (max_steps + slack)];
   int size;
   int operand_count;
-  int outputs;  // the step whose inputs are the program's results
+  int outputs;   // the step whose inputs are the program's results
+  int limit;     // on its steps, at most `max_steps`
+  bool steered;  // a C++ branch has asked for a traced value
 
-  constexpr bool full() const { return size > max_steps || operand_count > 6 * max_steps; }
+  constexpr bool full() const { return size > limit || operand_count > 6 * max_steps; }
   constexpr int input(int step, int k) const { return operands[steps[step].first + k]; }
   constexpr int extent(int step, int axis) const { return operands[steps[step].first + steps[step].count + axis]; }
   constexpr bool has(int step, Traits any) const { return (steps[step].traits & any) != 0; }

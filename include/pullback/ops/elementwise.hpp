@@ -13,8 +13,7 @@ enum class Domain : std::uint8_t { any, numbers, ordered, floating, real, logica
 template <Domain domain, class... F>
 constexpr Type operand_type() {
   constexpr Type type = common_type<F...>();
-  static_assert(!mixes_precision<F...>,
-                "pullback: float and double arrays do not mix; write pb::cast<double>(x) or pb::cast<float>(x).");
+  demand<!mixes_precision<F...>, Mistake::mixed_precision, F...>();
   static_assert(!is_complex(type) || (domain != Domain::ordered && domain != Domain::real),
                 "pullback: this op takes real numbers; write pb::real(z) or pb::abs(z).");
   if (domain == Domain::logical) return Type::boolean;
@@ -34,9 +33,8 @@ constexpr auto joint_form() {
   } else if constexpr ((EigenForm<F> || ...)) {
     constexpr int rows = largest((EigenForm<F> ? F::rows : dynamic)...);
     constexpr int cols = largest((EigenForm<F> ? F::cols : dynamic)...);
-    static_assert(
-        ((!EigenForm<F> || (sizes_fit(F::rows, rows) && sizes_fit(F::cols, cols))) && ...),
-        "pullback: the operands' fixed sizes differ; give them one size, or broadcast with .colwise() or .rowwise().");
+    demand<((!EigenForm<F> || (sizes_fit(F::rows, rows) && sizes_fit(F::cols, cols))) && ...), Mistake::fixed_sizes,
+           F...>();
     static_assert(
         rows != 1 || cols != 1 || ((F::rank == 0 || !RowForm<F>) && ...) || ((F::rank == 0 || F::rows == 1) && ...),
         "pullback: a row vector meets a column vector; write .transpose() on one of them.");

@@ -9,6 +9,18 @@ namespace detail {
 template <class A, class B>
 concept OperatorOperands = (Traced<A> || Traced<B>) && Operand<A> && Operand<B>;
 
+template <class A, class B>
+inline constexpr bool clash = mixes_precision<A, B> || (EigenForm<A> && EigenForm<B> &&
+                                                        !(sizes_fit(A::rows, B::rows) && sizes_fit(A::cols, B::cols)));
+template <class A, class B>
+using TracedOf = std::conditional_t<Traced<A>, A, B>;
+
+template <Mistake about_sizes, class A, class B>
+TracedOf<A, B> refuse_operands(const A& a, const B& b) {
+  refuse<mixes_precision<FormOf<A>, FormOf<B>> ? Mistake::mixed_precision : about_sizes, FormOf<A>, FormOf<B>>();
+  return {trace_of(a, b), -1};
+}
+
 struct Times {
   static constexpr const char* name = "multiply";
   static constexpr Value of(Handle auto a, Handle auto b) { return a * b; }
@@ -50,6 +62,18 @@ PULLBACK_OPERATOR(!=, NotEqual, any)
 PULLBACK_OPERATOR(&&, And, logical)
 PULLBACK_OPERATOR(||, Or, logical)
 #undef PULLBACK_OPERATOR
+
+// These are not constexpr, so that an error names the line that uses one.
+#define PULLBACK_REFUSED_OPERATOR(op)                                                              \
+  template <class A, class B>                                                                      \
+    requires detail::OperatorOperands<A, B> && detail::clash<detail::FormOf<A>, detail::FormOf<B>> \
+  detail::TracedOf<A, B> operator op(const A & a, const B & b) {                                   \
+    return detail::refuse_operands<detail::Mistake::fixed_sizes>(a, b);                            \
+  }
+PULLBACK_REFUSED_OPERATOR(+)
+PULLBACK_REFUSED_OPERATOR(-)
+PULLBACK_REFUSED_OPERATOR(/)
+#undef PULLBACK_REFUSED_OPERATOR
 
 template <class A, class B>
   requires detail::OperatorOperands<A, B> && (!detail::MatrixProduct<A, B>)

@@ -205,9 +205,8 @@ constexpr auto operator*(const A& a, const B& b) {
   using namespace detail;
   using L = FormOf<A>;
   using R = FormOf<B>;
-  static_assert(sizes_fit(L::cols, R::rows) && (L::cols != 1 || R::cols != 1 || L::rows == 1 || R::rows == 1),
-                "pullback: the fixed sizes of this matrix product differ; write .transpose(), .dot() or, for the "
-                "element-wise product, .array().");
+  demand<sizes_fit(L::cols, R::rows) && (L::cols != 1 || R::cols != 1 || L::rows == 1 || R::rows == 1),
+         Mistake::product_sizes, L, R>();
   using To = form::Dense<operand_type<Domain::numbers, L, R>(), Kind::matrix, L::rows, R::cols>;
   return record<Multiplying<L, R, To>, To>(a, b);
 }
@@ -216,11 +215,12 @@ constexpr auto operator*(const A& a, const B& b) {
 template <detail::Operand A, detail::Operand B>
 constexpr auto dot(const A& a, const B& b) {
   using namespace detail;
-  static_assert(
-      VectorForm<FormOf<A>> && VectorForm<FormOf<B>> && sizes_fit(FormOf<A>::extents[0], FormOf<B>::extents[0]),
-      "pullback: dot takes two vectors of one size; write a.cwiseProduct(b).sum() for matrices.");
+  constexpr bool fit =
+      VectorForm<FormOf<A>> && VectorForm<FormOf<B>> && sizes_fit(FormOf<A>::extents[0], FormOf<B>::extents[0]);
   constexpr Type type = operand_type<Domain::numbers, FormOf<A>, FormOf<B>>();
-  return record<Dotting<type>, form::Scalar<type>>(a, b);
+  if constexpr (demand<fit, Mistake::dot_sizes, FormOf<A>, FormOf<B>>())
+    return record<Dotting<type>, form::Scalar<type>>(a, b);
+  else return pullback::sum(a);
 }
 
 template <detail::Operand A, detail::Operand B>

@@ -49,9 +49,9 @@ constexpr auto call_on(const F& f, const Make& make, std::integer_sequence<int, 
 }
 
 template <class F, class Signature>
-constexpr Program lower_frozen(bool dry) {
+constexpr Program lower_frozen(bool dry, int limit = max_steps) {
   Builder builder;
-  builder.dry = dry;
+  builder.dry = dry, builder.limit = limit;
   Values arguments;
   add_arguments<Signature>(&builder, arguments);
   builder.outputs =
@@ -65,31 +65,57 @@ template <class F, class Signature>
 concept Frozen = std::is_empty_v<F> && std::is_default_constructible_v<F> &&
                  requires { typename std::bool_constant<(lower_frozen<F, Signature>(true).size > 0)>; };
 
-inline constexpr Program no_program{{{&root_op, "", 0, 0, 0, 0, 0, 0, Type::none, false}}, {}, 1, 0, 0};
+inline constexpr Program no_program{{{&root_op, "", 0, 0, 0, 0, 0, 0, Type::none, false}}, {}, 1, 0, 0, 1, false};
+
+// Clang may run out of operations before `max_steps`. Finding that out without an error takes an evaluation of its own,
+// so only a program past this size pays for one.
+inline constexpr int safe_steps = is_clang ? 2000 : max_steps;
+
+// What `Lowering::run(limit)` gives, which is full if the whole is out of reach.
+template <class Lowering>
+struct Bounded {
+  template <int limit>
+  static constexpr auto up_to = Lowering::run(limit);
+
+  static constexpr int reach() {
+    if constexpr (safe_steps == max_steps || !up_to<safe_steps>.full()) return safe_steps;
+    else return requires { typename std::bool_constant<Lowering::run(max_steps).full()>; } ? max_steps : safe_steps;
+  }
+};
+
+template <class Lowered>
+constexpr bool can_plan() {
+  if constexpr (Lowered::program.full()) return false;
+  else if constexpr (Lowered::program.size <= safe_steps) return true;
+  else
+    return requires { typename std::bool_constant<(Plan<unsigned(Lowered::program.size)>(Lowered::program), true)>; };
+}
 
 // `Lowered::program` with its plan.
 template <class Lowered>
 struct Planned {
-  static constexpr bool fits = !Lowered::program.full();
-  static_assert(
-      fits, "pullback: the program has more than 12,000 steps; write repeated code as pb::fold, pb::map or array ops.");
+  static constexpr bool fits = demand<can_plan<Lowered>(), Mistake::too_many_steps, Lowered>();
   static constexpr const Program& program = fits ? Lowered::program : no_program;
   static constexpr Plan<unsigned(program.size)> plan{program};
 };
 
 template <class F, class Signature>
 struct FrozenProgram {
-  static constexpr Program program = lower_frozen<F, Signature>(false);
+  static constexpr Program run(int limit) { return lower_frozen<F, Signature>(false, limit); }
+  static constexpr const Program& program = Bounded<FrozenProgram>::template up_to<Bounded<FrozenProgram>::reach()>;
 };
 
 struct Replayed {
   Program program;
   Paths paths;
+
+  constexpr bool full() const { return program.full(); }
 };
 
 template <class Signature>
-constexpr Replayed replay(const TreeInfo* root, int threshold) {
+constexpr Replayed replay(const TreeInfo* root, int threshold, int limit) {
   Builder builder;
+  builder.limit = limit;
   Paths paths{};
   Values arguments;
   add_arguments<Signature>(&builder, arguments);
@@ -100,7 +126,9 @@ constexpr Replayed replay(const TreeInfo* root, int threshold) {
 // Twins of more than `threshold` nodes are merged.
 template <Name tree, class Signature, int threshold>
 struct ReplayedProgram {
-  static constexpr Replayed replayed = replay<Signature>(&Defined<tree>::info, threshold);
+  static constexpr Replayed run(int limit) { return replay<Signature>(&Defined<tree>::info, threshold, limit); }
+  static constexpr const Replayed& replayed =
+      Bounded<ReplayedProgram>::template up_to<Bounded<ReplayedProgram>::reach()>;
   static constexpr const Program& program = replayed.program;
   static constexpr int path_count = replayed.paths.link_count;
   static constexpr int twin_count = replayed.paths.twin_count;
@@ -150,6 +178,7 @@ template <class Signature, class F>
 [[gnu::always_inline]] constexpr void with_program(const F& f, const Keeper& keeper, const auto& visit) {
   if constexpr (Frozen<F, Signature>) {
     using Results = decltype(call_on<Signature>(f, LoweredArguments{}, PartsOf<Signature>{}));
+    if constexpr (FrozenProgram<F, Signature>::program.steered) demand<false, Mistake::steering, F>();
     visit.template operator()<FrozenProgram<F, Signature>, Results>(nullptr, nullptr);
   } else {
     static_assert(!CapturesTraced<F, Signature>,

@@ -49,7 +49,7 @@ class Comparison : differences::Line {
       if (differences::is_finite(gradient[i]))
         steepest_ = differences::larger(steepest_, differences::size(gradient[i] * unit_of(point[i], false)));
     // A compiler allows a constant expression only so many operations.
-    const bool frugal = std::is_constant_evaluated();
+    bool frugal = std::is_constant_evaluated();  // NOLINT(misc-const-correctness): const would make it true.
     Finding worst;
     for (const Stretch& x : stretches) {
       const bool singly = x.count == 1 || (frugal ? point.size() <= 4 : x.count <= 64);

@@ -40,8 +40,7 @@ struct Gradient<Chosen<I...>, with_value> {
 
   template <class Default, class... A>
   static constexpr auto* result() {
-    if constexpr (std::same_as<Default, bool>) return static_cast<double*>(nullptr);
-    else if constexpr (with_value)
+    if constexpr (with_value && Choice::template exist_among<A...>)
       return static_cast<std::tuple<std::tuple_element_t<0, Default>, OwnedOf<Nth<I, A...>>...>*>(nullptr);
     else return static_cast<typename Choice::template Owned<A...>*>(nullptr);
   }
@@ -54,10 +53,7 @@ struct Gradient<Chosen<I...>, with_value> {
       const auto opened = Choice::template open_variables<F>(arguments...);
       const auto value = Choice::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
       using R = std::remove_const_t<decltype(value)>;
-      static_assert(is_real_scalar<R>(),
-                    "pullback: grad needs a function whose result is one real number; write .sum(), or use "
-                    "pb::jacobian or pb::vjp.");
-      if constexpr (is_real_scalar<R>()) {
+      if constexpr (demand<is_real_scalar<R>(), Mistake::array_result, F>()) {
         const auto all = close<Pulling>(opened, bundle_of(opened.trace_, value));
         const auto gradient =
             Choice::template on_layouts<false>(unbundle<typename Choice::template Pack<A...>, 1>(all), arguments...);
@@ -69,11 +65,17 @@ struct Gradient<Chosen<I...>, with_value> {
           return gradient;
         }
       } else {
-        return false;
+        return stand_in(arguments...);
       }
     } else {
-      return false;
+      return stand_in(arguments...);
     }
+  }
+
+  template <class... A>
+  static constexpr auto stand_in(const A&... arguments) {
+    if constexpr (with_value && Choice::template exist_among<A...>) return std::tuple{0.0, nth<I>(arguments...)...};
+    else return Choice::stand_in(arguments...);
   }
 };
 
@@ -97,7 +99,7 @@ struct VectorJacobian {
       const auto pulled = unbundle<typename Choice::template Pack<A...>, leaf_count<R>()>(all);
       return std::tuple{unbundle<R>(all), Choice::template on_layouts<false>(pulled, arguments...)};
     } else {
-      return std::tuple{0.0, 0.0};
+      return std::tuple{0.0, Choice::stand_in(arguments...)};
     }
   }
 };

@@ -40,7 +40,7 @@ struct JacobianVector {
       const auto result = unbundle<R>(all);
       return std::tuple{result, on_layout_of<false>(result, unbundle<R, leaf_count<R>()>(all))};
     } else {
-      return std::tuple{0.0, 0.0};
+      return std::tuple{0.0, Choice::stand_in(arguments...)};
     }
   }
 };

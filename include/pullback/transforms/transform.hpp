@@ -109,7 +109,14 @@ struct Chosen {
   using Pack = std::conditional_t<sizeof...(I) == 1, Nth<(0 + ... + I) * int(sizeof...(I) == 1), A...>,
                                   std::tuple<Nth<I, A...>...>>;
   template <class... A>
-  using Owned = OwnedOf<Pack<A...>>;
+  static constexpr bool exist_among = ((I >= 0 && I < int(sizeof...(A))) && ...);
+  template <class... A>
+  static constexpr auto* owned() {
+    if constexpr (exist_among<A...>) return static_cast<OwnedOf<Pack<A...>>*>(nullptr);
+    else return static_cast<double*>(nullptr);
+  }
+  template <class... A>
+  using Owned = std::remove_pointer_t<decltype(owned<A...>())>;
 
   // `derivatives`, a `Pack`, with the sparse patterns of the chosen arguments.
   template <bool seed, class... A>
@@ -122,25 +129,23 @@ struct Chosen {
   template <class F, int count, class... A>
   static constexpr bool accepts() {
     constexpr bool exist = ((I >= 0 && I < count) && ...);
-    static_assert(
-        exist,
-        "pullback: the chosen argument does not exist; count arguments from 0, and pass a tangent or cotangent last.");
-    if constexpr (exist) {
+    if constexpr (demand<exist, Mistake::missing_argument, F>()) {
       constexpr bool callable = []<int... k>(std::integer_sequence<int, k...>) {
         return std::is_invocable_v<const F&, Nth<k, A...>...>;
       }(UpTo<count>{});
       constexpr bool floating = (any_leaf<IsDifferentiable, Nth<I, A...>>() && ...);
       constexpr bool distinct = ((times_chosen(I) == 1) && ...);
-      static_assert(callable,
-                    "pullback: the function cannot be called with these arguments; pass one for each parameter, and "
-                    "declare the parameters auto.");
-      static_assert(floating,
-                    "pullback: an integer argument has no derivative; pass a double, or choose another argument as in "
-                    "pb::grad<1>.");
-      static_assert(distinct, "pullback: an argument is chosen twice; name each once.");
-      return callable && floating && distinct;
+      return demand<callable, Mistake::argument_count, F>() && demand<floating, Mistake::integer_argument, F>() &&
+             demand<distinct, Mistake::repeated_argument, F>();
     }
     return false;
+  }
+
+  // Has the type of the derivatives, so that no other error follows a refusal.
+  template <class... A>
+  static constexpr auto stand_in([[maybe_unused]] const A&... arguments) {
+    if constexpr (exist_among<A...>) return Pack<A...>{nth<I>(arguments...)...};
+    else return 0.0;
   }
 
   template <class F>
@@ -182,10 +187,7 @@ struct Evaluation {
   using Result = Default;
   template <class F, class... A>
   static constexpr auto trace(const F& f, const A&... arguments) {
-    static_assert(std::is_invocable_v<const F&, A...>,
-                  "pullback: the function cannot be called with these arguments; pass one for each parameter, and "
-                  "declare the parameters auto.");
-    if constexpr (std::is_invocable_v<const F&, A...>) return f(arguments...);
+    if constexpr (demand<std::is_invocable_v<const F&, A...>, Mistake::argument_count, F>()) return f(arguments...);
     else return 0.0;
   }
 };
