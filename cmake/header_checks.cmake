@@ -19,8 +19,13 @@ function(check_headers name flags)
   file(CONFIGURE OUTPUT ${source} CONTENT "${text}")
   target_sources(header_checks PRIVATE ${source})
   set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${flags}")
+  if(flags OR name MATCHES "^pullback/(core|kernels|program)/")
+    set_source_files_properties(${source} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  endif()
 endfunction()
 
+# The layers from ops/ on include Eigen by way of core/operand.hpp, so they share one parse of it.
+target_precompile_headers(header_checks PRIVATE <Eigen/Core>)
 foreach(header IN LISTS headers)
   check_headers(${header} "" ${header})
 endforeach()

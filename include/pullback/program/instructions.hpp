@@ -27,6 +27,13 @@ constexpr Instruction instruction_of(const Program& program, const Placement* pl
 
 // From this bit on, `types` counts the steps that one instruction computes together.
 inline constexpr int together_shift = 24;
+// Code with many costly steps calls them instead of inlining them, which keeps its compile time linear.
+inline constexpr std::uint32_t out_of_line = 1 << 23;
+inline constexpr int most_inlined = 8;
+
+constexpr bool is_library_function(const Step& step) {
+  return (step.traits & trait::costly) != 0 && step.count == 1 && (step.type == Type::f32 || step.type == Type::f64);
+}
 
 // Three or four independent scalar steps of one costly op, such as the sines of a small vector, become one instruction
 // on a pack. To bring them side by side, steps are sorted by how many costly steps lie before them.
@@ -39,16 +46,12 @@ struct Code {
     int costly = 0;
     for (unsigned k = 0; k < N; ++k) {
       at[count++] = instruction_of(program, places, steps[k], [places](int id) { return places[id].cell; });
-      costly += int(is_packable(program.steps[steps[k]]));
+      costly += int(is_library_function(program.steps[steps[k]]));
     }
     if (costly >= 3) pack(program, places, steps);
   }
 
  private:
-  static constexpr bool is_packable(const Step& step) {
-    return (step.traits & trait::costly) != 0 && step.count == 1 && (step.type == Type::f32 || step.type == Type::f64);
-  }
-
   constexpr void pack(const Program& program, const Placement* places, const int* steps) {
     List<int> ready(steps[N - 1] + 1);
     List<List<int>> stages;
@@ -60,12 +63,13 @@ struct Code {
             input < ready.size() && ready[input] > level)
           level = ready[input];
       while (ready.size() <= steps[k]) ready.push(0);
-      ready[steps[k]] = level + int(is_packable(step));
+      ready[steps[k]] = level + int(is_library_function(step));
       while (stages.size() <= 2 * level + 1) stages.push({});
-      stages[2 * level + int(is_packable(step))].push(k);
+      stages[2 * level + int(is_library_function(step))].push(k);
     }
     List<Instruction> sorted;
     List<bool> placed(count);
+    int groups = 0;
     for (int stage = 0; stage < stages.size(); ++stage) {
       for (const int k : stages[stage]) {
         if (placed[k]) continue;
@@ -76,7 +80,8 @@ struct Code {
             alike.push(other);
         sorted.push(at[k]);
         if (alike.size() < 3) continue;
-        sorted.back().types |= std::uint32_t(alike.size()) << together_shift;
+        sorted.back().types |=
+            std::uint32_t(alike.size()) << together_shift | (groups++ < most_inlined ? 0 : out_of_line);
         for (int i = 0; i < 4; ++i) {
           const int member = alike[i < alike.size() ? i : 0];
           sorted.back().x[i] = at[member].y << 16 | at[member].x[0];

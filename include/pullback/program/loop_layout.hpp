@@ -56,9 +56,10 @@ struct LoopLayout {
   constexpr LoopLayout(const Program& program, const Placement* places, const int* steps) {
     domain = domain_of(program, places, steps[0]);
     Roster<Lane, 5 * N> lanes;
+    List<int> known(steps[N - 1] + 1);  // each step's lane, plus one
     const auto lane_of = [&](int id) -> Lane& {
-      for (int k = lanes.count - 1; k >= 0; --k)
-        if (lanes.at[k].step == id) return lanes.at[k];
+      if (known[id] != 0) return lanes.at[known[id] - 1];
+      known[id] = lanes.count + 1;
       const Step& step = program.steps[id];
       const bool own = places[id].action == places[steps[0]].action;
       const Lane::Role role = step.rank == 0            ? Lane::uniform
@@ -86,10 +87,12 @@ struct LoopLayout {
         });
         Instruction& added = at[instruction_count - 1];
         added.op = relaxed_op(program, places, steps, int(N), id);
+        if (is_library_function(step)) added.types |= out_of_line;
         if (added.op != step.op->id) inverses.push(lane_of(places[program.input(id, 2)].source));
       }
     }
     for (int k = 0; k < lanes.count; ++k) enrol(lanes.at[k]);
+    for (int k = 0; costly <= most_inlined && k < instruction_count; ++k) at[k].types &= ~out_of_line;
   }
 
   // How many elements the body takes at once, given packs of so many bytes.

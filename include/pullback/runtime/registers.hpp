@@ -67,6 +67,15 @@ PULLBACK_INLINE constexpr To fit(From x) {
   else return __builtin_convertvector(x, To);
 }
 
+template <class D>
+struct OutOfLine {
+  static constexpr int arity = 1;
+  template <class V>
+  [[gnu::noinline, gnu::const]] static constexpr V apply(V x) {
+    return D::apply(x);
+  }
+};
+
 // D on the first `count` of four scalars at once. Each argument has an input's register and, above it, the result's.
 template <class D, Type type, int count, class Registers>
 PULLBACK_INLINE constexpr void execute_together(Registers& r, int a, int b, int c, int d) {
@@ -91,7 +100,7 @@ PULLBACK_INLINE constexpr void execute_together(Registers& r, int a, int b, int 
 template <Name op, std::uint32_t types, class Registers>
 PULLBACK_INLINE constexpr void execute(Registers& r, int y, [[maybe_unused]] int a, [[maybe_unused]] int b,
                                        [[maybe_unused]] int c, [[maybe_unused]] int d) {
-  using D = DefinitionOf<op>;
+  using D = std::conditional_t<(types & out_of_line) != 0, OutOfLine<DefinitionOf<op>>, DefinitionOf<op>>;
   constexpr auto type = [](int k) { return Type(types >> 4 * k & 15); };
   auto& result = cell<type(0)>(r, y);
   using Y = std::remove_reference_t<decltype(result)>;
