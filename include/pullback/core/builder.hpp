@@ -104,7 +104,7 @@ struct Builder : Program {
     int* own = operands + operand_count;
     Name hash = op->id + Name(attribute) * 31 + Name(type);
     for (int k = 0; k < count; ++k) hash = hash * 8191 + Name(own[k] = inputs[k].id);
-    for (int k = 0; k < rank; ++k) hash = hash * 8191 + Name(own[count + k] = extents[k].id);
+    for (int k = 0; k < rank; ++k) own[count + k] = extents[k].id;  // Not hashed: a later check may rename an extent.
     int& head = bucket[hash * 0x9e3779b97f4a7c15 >> 52];
     const Traits traits = op->traits;
     for (int id = (traits & trait::unique) != 0 ? 0 : head; id != 0; id = next_in_bucket[id]) {
@@ -113,7 +113,9 @@ struct Builder : Program {
           old.rank != rank)
         continue;
       int k = 0;
-      while (k < count + rank && operands[old.first + k] == own[k]) ++k;
+      while (k < count + rank && (operands[old.first + k] == own[k] ||
+                                  (k >= count && canonical(operands[old.first + k]) == canonical(own[k]))))
+        ++k;
       const int known = replacement[id] != 0 ? replacement[id] : id;
       if (k == count + rank && (old.scope == scope || visible(id)) && (known == id || visible(known)))
         return {this, known};

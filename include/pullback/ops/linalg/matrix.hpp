@@ -172,9 +172,9 @@ struct LuFactors {
 // A matrix of small fixed order needs none, and stands in for them.
 constexpr Value lu_factors(Handle auto a) {
   if (order_bits(a) != 0) return a;
-  const auto size = [&](std::int64_t code) {
-    return emit<FactorSize>(a.builder, Type::i64, {columns_of(a)}, {}, code);
-  };
+  // The extent as a's own step names it, which no later check changes.
+  const Value n{a.builder, a.builder->extent(a.id, a.rank() - 1)};
+  const auto size = [&](std::int64_t code) { return emit<FactorSize>(a.builder, Type::i64, {n}, {}, code); };
   return emit<LuFactors>(a.builder, a.type(), {a},
                          with_matrix(batch_of(a), size(a.rank() > 2), size(bytes_of(a.type()))));
 }
