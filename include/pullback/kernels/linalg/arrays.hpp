@@ -54,8 +54,8 @@ constexpr Index factor_length(Index n, Index bytes) { return padded(n, bytes); }
 
 template <class T, int Rank>
 constexpr void factor_all(auto& context, const View<T, Rank>& factors, const View<T, Rank>& a) {
-  if (factors.size() == 0) return;
   const Index n = order_of(a);
+  if (factors.size() == 0 || a.extent[Rank - 2] != n) return;  // This step does not wait for the check of its shape.
   T* scratch = context.template scratch<T>(factor_scratch<T>(n));
   for_all_stacks(
       [&](const Stack<T>& f, const Stack<T>& m) {

@@ -143,6 +143,7 @@ class Lanes {
     } else {
       PULLBACK_UNROLL
       for (int e = 0; e < size; e += 4) read_four(k, v, e + 4 > size ? size - 4 : e);
+      prefetch<size>(k);
     }
   }
 
@@ -162,6 +163,7 @@ class Lanes {
     } else {
       PULLBACK_UNROLL
       for (int e = 0; e < size; e += 4) write_four(k, v, e + 4 > size ? size - 4 : e);
+      prefetch<size>(k);
     }
   }
 
@@ -182,6 +184,14 @@ class Lanes {
   }
 
  private:
+  // Loads come in bursts between long chains of arithmetic, during which memory would be idle.
+  template <int size>
+  PULLBACK_INLINE void prefetch(Index k) const {
+    if (k + 16 > last_fast_ || x_.stride[0] != size) return;
+    PULLBACK_UNROLL
+    for (int e = 0; e < size * lanes<V>; e += 64 / int(sizeof(T)))
+      __builtin_prefetch(x_.data + ((k + 16) * x_.stride[0] + e));
+  }
   PULLBACK_INLINE void read_four(Index k, V* v, Index first) const {
     read_across(x_.data + (k * x_.stride[0] + first), x_.stride[0], v + first);
   }
