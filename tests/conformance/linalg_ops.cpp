@@ -54,30 +54,39 @@ Result run_on(const Case& c, auto f) {
   const bool first = flag(c, "lower", "adjoint_a");
   const bool second = flag(c, "adjoint", "adjoint_b");
   const int rank = std::max(c.input("a").rank(), c.inputs.contains("b") ? c.input("b").rank() : 0) - 2 + tail;
-  Result result;
-  std::apply([&](const auto&... y) { (result.outputs.push_back(L::array(y, rank)), ...); },
-             pb::eval(f)(inputs, first, second));
-  if (c.expects_error()) return result;
-
-  const auto store = [&](NamedArrays& to, const auto& both) {
-    to["a"] = L::array(std::get<0>(both), c.input("a").rank());
-    if (c.inputs.contains("b")) to["b"] = L::array(std::get<1>(both), c.input("b").rank());
-  };
-  static constexpr auto pulled = [](auto x, auto p, auto q, auto cotangent) {
+  // A case that must be refused has no cotangent. Its stand-in fits wherever the inputs' shapes do.
+  const Array stand_in = tail == 0 ? Array(Shape{}, std::vector<T>(1)) : c.input(c.inputs.contains("b") ? "b" : "a");
+  const auto cotangent = L::template operand<tail>(c.expects_error() ? stand_in : c.cotangents.back());
+  const auto pulled = [](auto x, auto p, auto q, auto seed) {
     const auto last = [](auto... more) {
       const auto all = decltype(f){}(more...);
       return std::get<std::tuple_size_v<decltype(all)> - 1>(all);
     };
-    return std::get<1>(pb::vjp(last)(x, p, q, cotangent));
+    return std::tuple(decltype(f){}(x, p, q), std::get<1>(pb::vjp(last)(x, p, q, seed)));
   };
-  const auto cotangent = L::template operand<tail>(c.cotangents.back());
-  if constexpr (std::same_as<T, Complex>) {
-    store(result.gradients, pb::eval(pulled)(inputs, first, second, cotangent));
-  } else {
-    const auto [gradients, hvp] =
-        pb::jvp(pulled)(inputs, first, second, cotangent, pair(c.expects_hvp() ? c.tangents : c.inputs));
-    store(result.gradients, gradients);
-    store(result.hvp, hvp);
+
+  Result result;
+  const auto store = [&](NamedArrays& to, const auto& both) {
+    to["a"] = L::array(std::get<0>(both), c.input("a").rank());
+    if (c.inputs.contains("b")) to["b"] = L::array(std::get<1>(both), c.input("b").rank());
+  };
+  const auto store_first_order = [&](const auto& all) {
+    std::apply([&](const auto&... y) { (result.outputs.push_back(L::array(y, rank)), ...); }, std::get<0>(all));
+    store(result.gradients, std::get<1>(all));
+  };
+  try {
+    if constexpr (std::same_as<T, Complex>) {
+      store_first_order(pb::eval(pulled)(inputs, first, second, cotangent));
+    } else {
+      const auto [all, tangents] =
+          pb::jvp(pulled)(inputs, first, second, cotangent, pair(c.expects_hvp() ? c.tangents : c.inputs));
+      store_first_order(all);
+      store(result.hvp, std::get<1>(tangents));
+    }
+  } catch (const pb::Error& error) {
+    // Only the op's own refusal counts, and not one of the stand-in.
+    if (std::string(error.what()).starts_with("pullback: " + c.op + ":")) throw;
+    throw std::logic_error(error.what());
   }
   return result;
 }

@@ -8,17 +8,38 @@
 
 namespace pb = pullback;
 
-template <class X>
-auto flat(X& x) {
-  return Eigen::Map<Eigen::VectorX<typename X::Scalar>>(const_cast<typename X::Scalar*>(x.data()), x.size());
-}
-
 // x with seeded elements.
 template <class X>
 X seeded(X x, unsigned seed) {
-  flat(x).real() = random_vector(x.size(), seed);
-  if constexpr (Eigen::NumTraits<typename X::Scalar>::IsComplex) flat(x).imag() = random_vector(x.size(), seed + 1000);
+  const Eigen::MatrixXd parts = random_matrix(2, x.size(), seed);
+  for (Eigen::Index i = 0; i < x.size(); ++i) {
+    x.data()[i] = parts(0, i);
+    if constexpr (Eigen::NumTraits<typename X::Scalar>::IsComplex) x.data()[i].imag(parts(1, i));
+  }
   return x;
+}
+
+template <class X>
+X moved(X x, double t, const X& direction) {
+  for (Eigen::Index i = 0; i < x.size(); ++i) x.data()[i] += t * direction.data()[i];
+  return x;
+}
+
+double inner(const auto& x, const auto& y) {
+  double sum = 0;
+  for (Eigen::Index i = 0; i < x.size(); ++i) sum += std::real(std::conj(x.data()[i]) * y.data()[i]);
+  return sum;
+}
+
+// The gradient alone, for functions of many ops. Returns the value.
+template <class A, class B>
+double check_slope(auto f, const A& a, const B& b) {
+  const A da = seeded(a, 71);
+  const B db = seeded(b, 72);
+  const auto at = [&](double t) { return pb::value_and_grad<0, 1>(f)(moved(a, t, da), moved(b, t, db)); };
+  const auto [value, by_a, by_b] = at(0);
+  CHECK(close(inner(by_a, da) + inner(by_b, db), (std::get<0>(at(1e-5)) - std::get<0>(at(-1e-5))) / 2e-5, 1e-6));
+  return value;
 }
 
 // Returns the value and both gradients.
@@ -27,11 +48,7 @@ auto check_derivatives(auto f, const A& a, const B& b) {
   const A da = seeded(a, 71);
   const B db = seeded(b, 72);
   const auto at = [&](double t) {
-    A moved_a = a;
-    B moved_b = b;
-    flat(moved_a) += t * flat(da);
-    flat(moved_b) += t * flat(db);
-    return pb::jvp<0, 1>(pb::value_and_grad<0, 1>(f))(moved_a, moved_b, std::tuple(da, db));
+    return pb::jvp<0, 1>(pb::value_and_grad<0, 1>(f))(moved(a, t, da), moved(b, t, db), std::tuple(da, db));
   };
   const double h = 1e-5;
   const auto [here, slopes] = at(0);
@@ -40,9 +57,10 @@ auto check_derivatives(auto f, const A& a, const B& b) {
   using std::get;
   const double slope = (get<0>(after) - get<0>(before)) / (2 * h);
   CHECK(close(get<0>(slopes), slope, 1e-6));
-  CHECK(close(std::real(flat(get<1>(here)).dot(flat(da))) + std::real(flat(get<2>(here)).dot(flat(db))), slope, 1e-6));
+  CHECK(close(inner(get<1>(here), da) + inner(get<2>(here), db), slope, 1e-6));
   const auto error = [h](const auto& exact, const auto& high, const auto& low) {
-    return (flat(exact) - (flat(high) - flat(low)) / (2 * h)).norm() / (1 + flat(exact).norm());
+    const auto gap = moved(exact, -0.5 / h, moved(high, -1, low));
+    return std::sqrt(inner(gap, gap) / (1 + inner(exact, exact)));
   };
   CHECK(error(get<1>(slopes), get<1>(after), get<1>(before)) < 1e-6);
   CHECK(error(get<2>(slopes), get<2>(after), get<2>(before)) < 1e-6);

@@ -78,8 +78,8 @@ TEST_CASE("A matrix that `where` ignores gets gradient 0, even if it is singular
     const auto [da, db] = pb::grad<0, 1>(f)(a, b, Eigen::Vector3d(1, 0, 0));
     VectorXd first = VectorXd::Zero(3 * n * n);
     first.head(n * n) = MatrixXd::Identity(n, n).reshaped();
-    CHECK(close(flat(da), 3 * first));
-    CHECK(close(flat(db), -2 * first));
+    CHECK(close(VectorXd::Map(da.data(), da.size()), 3 * first));
+    CHECK(close(VectorXd::Map(db.data(), db.size()), -2 * first));
   }
 }
 
@@ -96,4 +96,13 @@ TEST_CASE("A warm workspace allocates nothing, in float too", "[linalg]") {
   CHECK(close(value, 30, 1e-6));
   CHECK(close(da(0, 1), -0.25, 1e-6));
   CHECK(close(da(1, 0), -0.75, 1e-6));
+}
+
+TEST_CASE("A branch that is not taken may solve a singular system", "[linalg]") {
+  const auto f = [](auto a, auto b) {
+    return pb::cond(a.determinant() != 0, [=] { return pb::solve(a, b).sum(); }, [=] { return a.sum() * b.sum(); });
+  };
+  const auto [da, db] = pb::grad<0, 1>(f)(Matrix2d{{1, 2}, {2, 4}}, Vector2d(1, 1));
+  CHECK(da == Matrix2d::Constant(2));
+  CHECK(db == Vector2d(9, 9));
 }

@@ -185,20 +185,20 @@ constexpr void determinants_large(const Stack<T>& out, const Stack<T>& factors, 
   for (Index k = 0; k < out.extent[0]; ++k) out(k, 0, 0) = determinant_of(Factors<T>(item(factors, k), n)).value();
 }
 
-// As in `cofactors_large`, a weight of zero gives zeros.
-template <class T>
+// As in `cofactors_large`, a weight of zero gives zeros. A batch compiles the `large` code anyway, and so shares it.
+template <bool large, class T>
 [[gnu::noinline, gnu::cold]] constexpr void pivoted_cofactors(const Stack<T>& out, const Stack<T>& a, T weight,
                                                               Index k) {
   if (weight == T(0)) return fill_matrix(item(out, k), weight);
-  T numbers[CofactorScratch<T>::number_count(max_small, 0, false)]{};
+  T numbers[CofactorScratch<T>::number_count(max_small, 0, large)]{};
   Index integers[CofactorScratch<T>::integer_count(max_small, 0)]{};
-  CofactorDerivative<false, T>(item(a, k), 0, {numbers, integers}).write(item(out, k), weight);
+  CofactorDerivative<large, T>(item(a, k), 0, {numbers, integers}).write(item(out, k), weight);
 }
 
 // out = weight times the cofactor matrix.
 template <int N, class V, class T>
 [[gnu::flatten]] constexpr void cofactors_small(const Stack<T>& out, const Stack<T>& a, const Stack<T>& weight) {
-  const auto careful = [&](Index k) { pivoted_cofactors(out, a, weight(k, 0, 0), k); };
+  const auto careful = [&](Index k) { pivoted_cofactors<Packed<V>>(out, a, weight(k, 0, 0), k); };
   const Lanes<V> matrices(a);
   const Lanes<V> weights(weight);
   const Lanes<V> results(out);
