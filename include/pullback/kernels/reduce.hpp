@@ -47,6 +47,18 @@ PULLBACK_INLINE constexpr T reduce_run(T total, const T* x, Index count) {
 // Folds one block of values into `totals`, which has stride 0 along the axes that are reduced.
 template <class Monoid, class T, int Rank>
 [[gnu::noinline]] constexpr void reduce_block(const View<T, Rank>& totals, const Block<Rank>& block, const T* values) {
+  const auto reduce_row = [values](T* first, Index stride, Index position, Index count) PULLBACK_INLINE_LAMBDA {
+    if (stride == 0) {
+      T total = *first;
+#pragma GCC unroll 4
+      for (Index i = 0; i < count; ++i) total = T(Monoid::combine(total, values[position + i]));
+      *first = total;
+    } else {
+#pragma GCC unroll 4
+      for (Index i = 0; i < count; ++i) first[i * stride] = T(Monoid::combine(first[i * stride], values[position + i]));
+    }
+  };
+  if (visit_short_rows(totals, block, reduce_row)) return;
   for_each_run(totals, block, [values](T* first, Index stride, Index position, Index count) {
     if (stride == 0) *first = reduce_run<Monoid>(*first, values + position, count);
     else
@@ -59,7 +71,18 @@ template <class Monoid, class T, int Rank>
 template <Real T>
 constexpr bool is_safe_square(T x) {
   using Limits = std::numeric_limits<T>;
-  return x >= Limits::min() / Limits::epsilon() && x <= Limits::max();
+  return (int(x >= Limits::min() / Limits::epsilon()) & int(x <= Limits::max())) != 0;
+}
+
+// Takes the roots of sums of squares, and tells whether all were safe.
+template <Real T, int Rank>
+[[gnu::noinline]] constexpr bool take_roots(const View<T, Rank>& roots, const View<T, Rank>& squares) {
+  unsigned doubtful = 0;
+  zip_runs(roots, squares, [&](T* to, Index to_stride, const T* from, Index stride, Index count) {
+    for (Index i = 0; i < count; ++i) doubtful |= unsigned(!is_safe_square(from[i * stride]));
+    combine_run(to, to_stride, from, stride, count, [](const auto& /*old*/, auto x) { return math::sqrt(x); });
+  });
+  return doubtful == 0;
 }
 
 // The slow way to norms, which never squares. `norms` has stride 0 along the axes that are reduced.

@@ -106,8 +106,40 @@ PULLBACK_INLINE constexpr void copy_run(T* to, Index to_stride, const T* from, I
   }
 }
 
+// Like `for_each_run`, for a block of whole rows of two to four elements, such as points, whose length is then a
+// constant. Does nothing and gives false for any other block.
+template <class T, int Rank>
+PULLBACK_INLINE constexpr bool visit_short_rows([[maybe_unused]] const View<T, Rank>& view,
+                                                [[maybe_unused]] const Block<Rank>& block,
+                                                [[maybe_unused]] auto visit) {
+  if constexpr (Rank == 2 && Real<T>) {
+    const int inner = block.order == Order::row_major ? 1 : 0;
+    const Index length = view.extent[inner];
+    if (length < 2 || length > 4 || block.count == 0 || block.start % length != 0 || block.count % length != 0)
+      return false;
+    const Index step = view.stride[inner];
+    const Index row_step = view.stride[1 - inner];
+    T* first = view.data + block.start / length * row_step;
+    const auto rows = [&](auto n) PULLBACK_INLINE_LAMBDA {
+      for (Index position = 0, offset = 0; position < block.count; position += n, offset += row_step)
+        visit(first + offset, step, position, n);
+    };
+    if (length == 2) rows(std::integral_constant<Index, 2>{});
+    else if (length == 3) rows(std::integral_constant<Index, 3>{});
+    else rows(std::integral_constant<Index, 4>{});
+    return true;
+  }
+  return false;
+}
+
 template <class T, int Rank>
 [[gnu::noinline]] constexpr void read_block(const View<T, Rank>& x, const Block<Rank>& block, T* to) {
+  const auto read_row = [to](const T* __restrict first, Index stride, Index position, Index count)
+                            PULLBACK_INLINE_LAMBDA {
+#pragma GCC unroll 4
+                              for (Index i = 0; i < count; ++i) to[position + i] = first[i * stride];
+                            };
+  if (visit_short_rows(x, block, read_row)) return;
   for_each_run(x, block, [to](const T* first, Index stride, Index position, Index count) {
     copy_run(to + position, 1, first, stride, count);
   });

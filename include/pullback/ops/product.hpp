@@ -1,6 +1,6 @@
 // Products of matrices and vectors, and diagonals.
 //
-// A product with a masked operand is guarded, which its attribute says. Its rule then is guarded too.
+// A product with a masked operand is guarded, which its attribute's lowest bit says. Its rule then is guarded too.
 #pragma once
 
 #include "pullback/kernels/matvec.hpp"
@@ -12,15 +12,28 @@ namespace pullback {
 namespace detail {
 
 template <class D>
-constexpr Value emit_product(Handle auto a, Value b, const Values& shape) {
+constexpr Value emit_product(Handle auto a, Value b, const Values& shape, std::int64_t sizes = 0) {
   const bool guarded = a.masked || b.masked;
-  return emit<D>(a.builder, a.type(), {a, b}, shape, guarded).with_mask(guarded);
+  return emit<D>(a.builder, a.type(), {a, b}, shape, sizes | std::int64_t(guarded)).with_mask(guarded);
+}
+
+// The sizes of the product of `a` and `cols` columns, a byte each above the first, if they are constants and small
+// enough to unroll the kernel. Otherwise 0.
+constexpr std::int64_t fixed_sizes(Value a, Value cols) {
+  std::int64_t code = 0;
+  std::int64_t terms = 1;
+  for (const Value n : {cols, a.extent(1), a.extent(0)}) {
+    if (!n.is_constant() || n.attribute() < 1 || n.attribute() > small_size) return 0;
+    code = (code | n.attribute()) << 8;
+    terms *= n.attribute();
+  }
+  return terms <= 1000 ? code : 0;
 }
 
 // The product rule, for an op that is linear in each of two inputs.
 template <class D>
 struct Bilinear {
-  static constexpr Value input(const Site& in, int k) { return in[k].with_mask(in.attribute != 0); }
+  static constexpr Value input(const Site& in, int k) { return in[k].with_mask((in.attribute & 1) != 0); }
   static constexpr auto push(const auto* tangents, auto /*y*/, const auto& in) {
     using V = std::remove_cvref_t<decltype(*tangents)>;
     const V by_first = tangents[0] ? D::of(tangents[0], input(in, 1)) : V{};
@@ -58,6 +71,8 @@ struct MatVec : Bilinear<MatVec> {
   }
   template <Handle V>
   static constexpr Value of(V a, Value x) {
+    if (const V one = integer(a.builder, 1); !is_small(a) && fixed_sizes(a, one) != 0)
+      return reshape_unchecked(V(matmul(a, reshape_unchecked(V(x), {a.extent(1), one}))), {a.extent(0)});
     if (!is_small(a)) return emit_product<MatVec>(a, x, {a.extent(0)});
     return sum(a * broadcast(V(x), a.shape(), 1), 2);
   }
@@ -94,14 +109,18 @@ struct MatMul : Bilinear<MatMul> {
   static constexpr bool any_order = true;
   static constexpr Order order(auto a, auto /*b*/) { return a.order(); }
   template <class T, class Context>
-  static constexpr void run(Context& context, View<T, 2> y, View<T, 2> a, View<T, 2> b) {
-    if constexpr (Context::attribute != 0) multiply_guarded(y, a, b, context.scratchpad());
+  PULLBACK_INLINE static constexpr void run(Context& context, View<T, 2> y, View<T, 2> a, View<T, 2> b) {
+    constexpr int code = int(Context::attribute);
+    if constexpr (code > 1)
+      multiply_fixed<(code & 1) != 0, (code >> 8 & 255), (code >> 16 & 255), (code >> 24)>(y, a, b);
+    else if constexpr (code != 0) multiply_guarded(y, a, b, context.scratchpad());
     else multiply(y, a, b, context.scratchpad());
   }
   template <Handle V>
   static constexpr Value of(V a, Value b) {
     const Values shape{a.extent(0), b.extent(1)};
-    if (!is_small(a) || !is_small(b) || unrolled_size(shape) == 0) return emit_product<MatMul>(a, b, shape);
+    if (!is_small(a) || !is_small(b) || unrolled_size(shape) == 0)
+      return emit_product<MatMul>(a, b, shape, fixed_sizes(a, shape[1]));
     const int depth = int(a.extent(1).attribute());
     const int cols = int(shape[1].attribute());
     Values all(unrolled_size(shape));

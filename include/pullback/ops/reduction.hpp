@@ -113,13 +113,10 @@ struct Norm : RealValued {
   static constexpr Domain domain = Domain::floating;
   template <class T, int Rank>
   PULLBACK_INLINE static constexpr void run(auto& context, auto&& y, View<T, Rank> x, auto squares) {
-    bool safe = true;
     if constexpr (is_view<decltype(squares)>) {
-      zip_runs(y, squares, [&](T* to, Index to_stride, const T* from, Index stride, Index count) {
-        for (Index i = 0; i < count; ++i)
-          safe &= is_safe_square(from[i * stride]), to[i * to_stride] = math::sqrt(from[i * stride]);
-      });
-      if (safe) return;
+      if (std::is_constant_evaluated())
+        fill_array(y, 0);  // It may not pass on even an unused value that was never set.
+      if (take_roots(y, squares)) return;
       fill_array(y, 0);
       add_to_norms(stretched<Rank>(y, x.extent, context.attribute), x);
     } else if (is_safe_square(squares)) {

@@ -117,6 +117,12 @@ constexpr Value with_inputs(Value y, const Values& inputs, const Values& shape) 
 template <Handle V>
 constexpr Value accumulated(V a, V b) {
   if (!a || !b) return a ? a : b;
+  if (a.rank() > 0 && a.template is<Elements>() && b.template is<Elements>()) {
+    Values sums = a.inputs();
+    for (int k = 0; k < sums.size(); ++k)
+      if (!b.input(k).equals(0)) sums[k] = sums[k].equals(0) ? b.input(k) : V(sums[k]) + b.input(k);
+    return from_elements(a, sums, a.shape()).with_mask(a.masked && b.masked);
+  }
   const auto is_sparse = [](V x) { return x.has(trait::updates) && is_zeros(x.input(1)); };
   if (a.rank() == 0 || (!is_sparse(a) && !is_sparse(b))) return a + b;
   const V update = is_sparse(b) ? b : a;

@@ -18,14 +18,13 @@ PULLBACK_INLINE constexpr ViewType& array_cell(ArrayCell<k, ViewType>& cells) {
   return cells.view;
 }
 
-// Keeps the memory that y has if it is `offered` and dense in that order. Out of line, since every array step has one.
+// Gives y a buffer. It is set field by field, since reading a view whole just after writing its parts would stall.
 template <class T, int Rank>
-[[gnu::noinline]] constexpr View<T, Rank> buffered(View<T, Rank> y, const View<T, Rank>& offered, Order order,
-                                                   Memory& memory, int slot, const char* label) {
-  if (offered.data != nullptr && offered.is_dense(order)) return offered;
-  y.data = memory.buffer<T>(slot, memory.checked_size(y, label), label);
+PULLBACK_INLINE constexpr void give_buffer(View<T, Rank>& y, const View<T, Rank>& shape, Order order, Memory& memory,
+                                           int slot, const char* label) {
+  for (int k = 0; k < Rank; ++k) y.extent[k] = shape.extent[k];
+  y.data = memory.buffer<T>(slot, memory.checked_size(shape, label), label);
   y.make_dense(order);
-  return y;
 }
 
 template <class Source, int id>
@@ -117,11 +116,10 @@ class Machine {
   PULLBACK_INLINE constexpr auto& allocate(Order order) {
     constexpr Placement place = plan.places[id];
     auto& y = result<id>();
-    if constexpr (place.output < 0) y.data = nullptr;
+    if (place.output >= 0 && y.data != nullptr && y.is_dense(order)) return y;
     if constexpr (place.fixed < 0) {
-      y = buffered(shape<id>(), place.output < 0 ? ViewOf<Source, id>{} : ViewOf<Source, id>(y), order, memory,
-                   buffer_of_[place.slot], label<id>);
-    } else if (y.data == nullptr || !y.is_dense(order)) {
+      give_buffer(y, shape<id>(), order, memory, buffer_of_[place.slot], label<id>);
+    } else {
       y = shape<id>();
       y.data = fixed_memory<id>();
       y.make_dense(order);

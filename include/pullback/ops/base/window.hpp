@@ -35,6 +35,16 @@ struct Diagonal {
 template <class Place>
 struct Put;
 
+// Which element of a small array a step reads, or -1 if that is not a constant.
+constexpr int fixed_position(const Site& in) {
+  Index position = 0;
+  for (int axis = 0; axis + 1 < in.count; ++axis) {
+    if (!in[axis + 1].is_constant()) return -1;
+    position = position * in[0].extent(axis).attribute() + in[axis + 1].attribute();
+  }
+  return int(position);
+}
+
 template <class Place>
 struct Take {
   static constexpr const char* name = Place::take;
@@ -43,6 +53,11 @@ struct Take {
     return Place::place(y, x, context.attribute, start...);
   }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
+    if (const int k = g.rank() == 0 && is_small(in[0]) ? fixed_position(in) : -1; k >= 0) {
+      Values all = elements_of(zeros_like(in[0]), unrolled_size(in[0].shape()));
+      all[k] = g;
+      return from_elements(g, all, in[0].shape());
+    }
     return put<Place>(g, zeros_like(in[0]), in.from(1), in.attribute);
   }
 };
