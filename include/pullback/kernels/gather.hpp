@@ -5,6 +5,7 @@
 #pragma once
 
 #include <bit>
+#include <utility>
 
 #include "pullback/kernels/ids.hpp"
 
@@ -59,7 +60,7 @@ template <class Way, int Lines, class T, class L, Id I>
                                  L* list, Index count) {
   using V = Widest<T>;
   constexpr Index bytes = sizeof(T);
-  constexpr Index ahead = 16;
+  constexpr Index ahead = 32;
   const Index width = Lines == 0 ? any_width : Lines * 64 / bytes;
   const Index whole = width - width % lanes<V>;
   for (Index k = 0; k < count; ++k, list += width) {
@@ -80,6 +81,11 @@ template <class Way, int Lines, class T, class L, Id I>
       for (Index j = whole; j < width; ++j) Way::template drop<T>(list + j);
     }
   }
+}
+
+// A 64-bit division can take as long as moving a dozen rows.
+constexpr Index quotient(Index a, Index b) {
+  return std::in_range<std::uint32_t>(a | b) ? Index(std::uint32_t(a) / std::uint32_t(b)) : a / b;
 }
 
 template <class Way, class T, int Rank, class L, Id I>
@@ -105,7 +111,7 @@ constexpr void move_slices(const View<T, Rank>& given, int axis, const View<I, 1
     slice.extent[axis] = 1;
 
     for (Index at = block.start, left = block.count; left > 0;) {
-      const Index row = at / width;
+      const Index row = quotient(at, width);
       const Index column = at - row * width;
       const Index outer = row < length ? 0 : row / length;
       const Index k = row - outer * length;
@@ -114,7 +120,7 @@ constexpr void move_slices(const View<T, Rank>& given, int axis, const View<I, 1
         T* table = given.data;
         for (Index a = axis - 1, rest = outer; rest != 0; rest /= slice.extent[a--])
           table += rest % slice.extent[a] * slice.stride[a];
-        const Index rows = std::min(left / width, length - k);
+        const Index rows = std::min(quotient(left, width), length - k);
         const Index bytes = width * Index(sizeof(T));
         if (width == 1) move_elements<Way>(table, stride, &ids(k), ids.stride[0], list, rows);
         else
@@ -163,11 +169,10 @@ PULLBACK_INLINE void gather_pack(const T* table, const I* ids, T* list) {
 
 template <int width, bool drops, Real T, Id I>
 PULLBACK_INLINE void scatter_add_pack(T* table, const I* ids, const T* list) {
-  // Hides where the list came from. Loading its elements is cheaper than taking a wide register apart.
-  __asm__("" : "+r"(list));
+  const auto values = load<Pack<T, width>>(list);
 #pragma GCC unroll 16
   for (int k = 0; k < width; ++k)
-    if (!drops || ids[k] >= 0) table[ids[k]] += list[k];
+    if (!drops || ids[k] >= 0) table[ids[k]] += values[k];
 }
 
 // Calls `visit(i, element)` on the elements of the table at (ids[0][k], ids[1][k], ...), for k = block.start + i.

@@ -117,6 +117,28 @@ constexpr void counting_sort(Index* __restrict sorted, Index* __restrict offsets
 // The positions of the ids 0, 1, ..., count - 1 in turn. `offsets` has count + 1 elements.
 template <Id I>
 constexpr void group_by_id(Index* order, Index* offsets, Index count, const View<I, 1>& ids) {
+#ifdef PULLBACK_AVX512
+  // With few groups, a counting sort mostly waits for its own counters. A vector pass for each group is faster.
+  if (!std::is_constant_evaluated() && count <= 12 && ids.stride[0] == 1) {
+    using Wide = Pack<Index, 8>;
+    const Index size = ids.extent[0];
+    Index next = offsets[0] = 0;
+    for (Index id = 0; id < count; offsets[++id] = next) {
+      Index k = 0;
+      for (Wide at{0, 1, 2, 3, 4, 5, 6, 7}; k + 8 <= size; k += 8, at += 8) {
+        const Wide eight = __builtin_convertvector(load<Pack<I, 8>>(ids.data + k), Wide);
+        const __mmask8 hits = _mm512_cmpeq_epi64_mask(__m512i(eight), __m512i(splat<Wide>(id)));
+        const int found = __builtin_popcount(hits);
+        _mm512_mask_storeu_epi64(order + next, __mmask8((1 << found) - 1),
+                                 _mm512_maskz_compress_epi64(hits, __m512i(at)));
+        next += found;
+      }
+      for (; k < size; ++k)
+        if (ids.data[k] == id) order[next++] = k;
+    }
+    return;
+  }
+#endif
   counting_sort(
       order, offsets, count, ids.extent[0], [](Index k) { return k; },
       [data = ids.data, stride = ids.stride[0]](Index k) { return data[k * stride]; });

@@ -35,6 +35,13 @@ struct FusedLoop {
   template <int width>
   using Totals = typename LoopBody<FusedLoop, width>::Totals;
 
+  // Between scalar loads and stores, the widest packs cost more in clock speed and ports than they save.
+  static constexpr int best_width() {
+    constexpr bool narrow =
+        pack_bytes > 32 && may_go_by_packs<code.width(pack_bytes)>() && code.cells[int(Type::boolean)] == 0;
+    return code.width(narrow ? 32 : pack_bytes);
+  }
+
   template <int width>
   [[gnu::noinline]] static constexpr void run(Machine& m) {
     const auto shape = m.template shape<code.domain>();
@@ -177,18 +184,36 @@ struct FusedLoop {
     });
   }
 
+  // Whether nothing needs the whole block of staged lane k, so that its packs can stay in registers.
+  template <int k>
+  static constexpr bool is_fleeting = []<int... s>(std::integer_sequence<int, s...>) {
+    constexpr Lane lane = code.staged[k];
+    return (lane.role == Lane::computed || (lane.role == Lane::source && is_pointwise<lane.step>())) &&
+           ((code.sinks[s].cell != lane.cell || code.sinks[s].type != lane.type ||
+             is_pointwise<code.sinks[s].step>()) &&
+            ...);
+  }(UpTo<code.sinks.count>{});
+
   template <int width, class Body = LoopBody<FusedLoop, width>>
   PULLBACK_INLINE static void run_by_packs(Machine& m, const Block<rank>& block, typename Body::Registers& r,
                                            typename Body::Addresses& at, Totals<width>& totals) {
     Totals<width> own;
     Body::clear(own);
     for (Index i = 0; i < block.count; i += width) {
+      [[maybe_unused]] Banks<Stages<width>, counts_from(code.stages)> packs;
+      typename Body::Addresses here;
+      PULLBACK_DETAIL_EACH_K(code.stored.count, cell<code.stored[k].type>(here, code.stored.at[k].cell) =
+                                                    cell<code.stored[k].type>(at, code.stored.at[k].cell) + i);
+      PULLBACK_DETAIL_EACH_K(code.staged.count, cell<code.staged[k].type>(here, code.staged.at[k].cell) =
+                                                    is_fleeting<k>
+                                                        ? cell<code.staged[k].type>(packs, code.staged.at[k].stage).at
+                                                        : cell<code.staged[k].type>(at, code.staged.at[k].cell) + i);
       const auto move = [&]<int step, int value>(const auto& table, const auto& ids) PULLBACK_INLINE_LAMBDA {
         Definition<step>::template move_pack<width>(table.data, ids.data + block.start + i,
-                                                    cell<program.steps[step].type>(at, value) + i);
+                                                    cell<program.steps[step].type>(here, value));
       };
       for_each_pointwise(m, move, code.sources);
-      Body::template step<Fullness::full>(r, at, own, i, 0);
+      Body::template step<Fullness::full>(r, here, own, 0, 0);
       for_each_pointwise(m, move, code.sinks);
     }
     Body::merge(totals, own);

@@ -221,7 +221,7 @@ class Machine {
     if constexpr (literal) {
       if (std::is_constant_evaluated()) return Loop::template run<1>(*this);
     }
-    Loop::template run<Loop::code.width(pack_bytes)>(*this);
+    Loop::template run<Loop::best_width()>(*this);
   }
 
   template <int id>
