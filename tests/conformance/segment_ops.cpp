@@ -3,25 +3,22 @@
 namespace conformance {
 namespace {
 
-template <class Op>
-Result unsorted(const Case& c) {
-  const Array& data = c.input("data");
-  const Array& ids = c.input("segment_ids");
-  Result result = differentiate(c, {"data"}, Op{}, std::tuple{tensor<3>(data, as_rows(data.shape, ids.rank(), 2))},
-                                tensor<2, Integer>(ids), c.integer("num_segments"));
-  restore_shape(c, result, [](const Shape& shape) { return as_rows(shape, 1, 1); });
-  return result;
-}
-
-#define UNSORTED(op)          \
-  const Register op##_runner( \
-      #op, unsorted<decltype([](auto data, auto ids, auto count) { return pb::op(data, ids, count); })>);
-UNSORTED(unsorted_segment_sum)
-UNSORTED(unsorted_segment_mean)
-UNSORTED(unsorted_segment_sqrt_n)
-UNSORTED(unsorted_segment_prod)
-UNSORTED(unsorted_segment_max)
-UNSORTED(unsorted_segment_min)
+PULLBACK_CASE_OP(unsorted_segment_sum);
+PULLBACK_CASE_OP(unsorted_segment_mean);
+PULLBACK_CASE_OP(unsorted_segment_sqrt_n);
+PULLBACK_CASE_OP(unsorted_segment_prod);
+PULLBACK_CASE_OP(unsorted_segment_max);
+PULLBACK_CASE_OP(unsorted_segment_min);
+const bool unsorted =
+    register_all<unsorted_segment_sum, unsorted_segment_mean, unsorted_segment_sqrt_n, unsorted_segment_prod,
+                 unsorted_segment_max, unsorted_segment_min>([](const Case& c, auto op) {
+      const Array& data = c.input("data");
+      const Array& ids = c.input("segment_ids");
+      Result result = differentiate(c, {"data"}, op, std::tuple{tensor<2>(data, as_rows(data.shape, ids.rank(), 1))},
+                                    tensor<1, Integer>(ids), c.integer("num_segments"));
+      restore_shape(c, result, [](const Shape& shape) { return as_rows(shape, 1, 1); });
+      return result;
+    });
 
 const Register segment_sum_runner("segment_sum", [](const Case& c) {
   const Array& data = c.input("data");

@@ -16,25 +16,19 @@ pb::Pattern<Rank> pattern(const Case& c) {
 
 auto values(const Case& c) { return tensor<1>(c.input("values")); }
 
-Result at_own_rank(const Case& c, Result result, int rank) {
-  restore_shape(c, result, [rank](const Shape& shape) { return at_rank(shape, rank); });
-  return result;
-}
+PULLBACK_CASE_OP(sparse_dense_mul);
+PULLBACK_CASE_OP(sparse_dense_div);
 
 template <class Op>
-Result scale(const Case& c) {
-  const Array& dense = c.input("dense");
-  const auto run = [&](const auto& x) {
-    return differentiate(c, {"values", "dense"}, Op{}, std::tuple{values(c), x}, pattern<3>(c));
-  };
-  return dense.rank() == 0 ? run(tensor<0>(dense)) : dense.rank() == 1 ? run(tensor<1>(dense)) : run(tensor<3>(dense));
-}
-const Register mul_runner(
-    "sparse_dense_mul",
-    scale<decltype([](auto v, auto d, auto p) { return pb::sparse_dense_mul(pb::sparse(p, v), d).values(); })>);
-const Register div_runner(
-    "sparse_dense_div",
-    scale<decltype([](auto v, auto d, auto p) { return pb::sparse_dense_div(pb::sparse(p, v), d).values(); })>);
+struct OnValues : Op {
+  constexpr auto operator()(const auto& v, const auto& dense, const auto& p) const {
+    return Op{}(pb::sparse(p, v), dense).values();
+  }
+};
+
+const bool scaling = register_all<OnValues<sparse_dense_mul>, OnValues<sparse_dense_div>>([](const Case& c, auto op) {
+  return differentiate(c, {"values", "dense"}, op, std::tuple{values(c), tensor<3>(c.input("dense"))}, pattern<3>(c));
+});
 
 const Register matmul_runner("sparse_dense_matmul", [](const Case& c) {
   const auto op = [](auto v, auto d, auto p, auto a, auto b) {

@@ -57,6 +57,11 @@ inline void restore_shape(const Case& c, Result& result, auto seen) {
   if (result.outputs.at(0).shape == seen(expected)) result.outputs[0].shape = expected;
 }
 
+inline Result at_own_rank(const Case& c, Result result, int rank) {
+  restore_shape(c, result, [rank](const Shape& shape) { return at_rank(shape, rank); });
+  return result;
+}
+
 template <class Op>
 struct Weighted {
   constexpr auto operator()(const auto& x, const auto& rest, const auto& cotangent) const {
@@ -65,12 +70,18 @@ struct Weighted {
   }
 };
 
-template <class Op>
+template <class... Op>
 struct TwoOrders {
   constexpr auto operator()(const auto& x, const auto& rest, const auto& cotangent, const auto& tangent) const {
-    return std::tuple{std::apply(Op{}, std::tuple_cat(x, rest)),
-                      pb::jvp(pb::grad(Weighted<Op>{}))(x, rest, cotangent, tangent)};
+    return std::make_tuple(std::tuple{std::apply(Op{}, std::tuple_cat(x, rest)),
+                                      pb::jvp(pb::grad(Weighted<Op>{}))(x, rest, cotangent, tangent)}...);
   }
+};
+
+// Ops of one signature share a program, and a case reads the results of the one that is `chosen`.
+template <class... Op>
+struct OneOf {
+  std::size_t chosen;
 };
 
 // The cotangents one after another, with zeros to spare: a case that is to be refused has none, and must not be refused
@@ -83,20 +94,20 @@ inline std::vector<double> flat_cotangents(const Case& c) {
   return flat;
 }
 
-// Calls `Op` on the views `x`, which are the inputs of these names, and then on `rest`.
-template <class Op, class... X, class... Rest>
-Result differentiate(const Case& c, const std::vector<std::string>& names, Op /*op*/, const std::tuple<X...>& x,
+// Calls the op on the views `x`, which are the inputs of these names, and then on `rest`.
+template <class... Op, class... X, class... Rest>
+Result differentiate(const Case& c, const std::vector<std::string>& names, OneOf<Op...> op, const std::tuple<X...>& x,
                      const Rest&... rest) {
   return [&]<std::size_t... k>(std::index_sequence<k...>) {
-    const auto along = [&]<class View>(const View& like, const std::string& name) {
-      using Owned = pb::Tensor<double, View::rank>;
-      const auto found = c.tangents.find(name);
-      if (found != c.tangents.end()) return Owned(pb::view(found->second.values<double>().data(), like.shape()));
-      return Owned(like.shape());
-    };
     const std::vector<double> g = flat_cotangents(c);
-    const auto [y, derivatives] = pb::eval(TwoOrders<Op>{})(
-        x, std::tuple<Rest...>{rest...}, pb::view(g.data(), g.size()), std::tuple{along(std::get<k>(x), names[k])...});
+    const std::vector<double> zeros(g.size());
+    const auto along = [&](const auto& like, const std::string& name) {
+      return pb::view((c.tangents.contains(name) ? c.tangent(name).values<double>() : zeros).data(), like.shape());
+    };
+    const auto all = pb::eval(TwoOrders<Op...>{})(x, std::tuple<Rest...>{rest...}, pb::view(g.data(), g.size()),
+                                                  std::tuple{along(std::get<k>(x), names[k])...});
+    const auto [y, derivatives] =
+        std::apply([&](const auto&... one) { return *std::array{&one...}.at(op.chosen); }, all);
     Result result{{to_array(y)}, {}, {}};
     const auto keep = [&](NamedArrays& to, const auto& derivative, const auto& like, const std::string& name) {
       Array& kept = to[name] = to_array(derivative);
@@ -106,6 +117,27 @@ Result differentiate(const Case& c, const std::vector<std::string>& names, Op /*
     (keep(result.hvp, std::get<k>(std::get<1>(derivatives)), std::get<k>(x), names[k]), ...);
     return result;
   }(std::index_sequence_for<X...>{});
+}
+template <std::default_initializable Op, class... X, class... Rest>
+  requires std::is_empty_v<Op>
+Result differentiate(const Case& c, const std::vector<std::string>& names, Op /*op*/, const std::tuple<X...>& x,
+                     const Rest&... rest) {
+  return differentiate(c, names, OneOf<Op>{0}, x, rest...);
+}
+
+// A function object that calls pb::`op`, under the name that the cases give it.
+#define PULLBACK_CASE_OP(op)                                                   \
+  struct op {                                                                  \
+    static constexpr const char* name = #op;                                   \
+    constexpr auto operator()(const auto&... x) const { return pb::op(x...); } \
+  }
+
+// Registers `run(c, OneOf<Op...>)` for each op.
+template <class... Op>
+bool register_all(auto run) {
+  std::size_t k = 0;
+  (Register(Op::name, [run, op = OneOf<Op...>{k++}](const Case& c) { return run(c, op); }), ...);
+  return true;
 }
 
 }  // namespace conformance
