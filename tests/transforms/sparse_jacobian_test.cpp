@@ -150,3 +150,10 @@ TEST_CASE("linear algebra is dense in each matrix of a batch") {
   CHECK(stores(pb::sparse_jacobian([](auto a) { return pb::det(a); })(pb::view(numbers, 2, 2, 2)),
                MatrixXd{{4, -3, -2, 1, 0, 0, 0, 0}, {0, 0, 0, 0, 8, -7, -6, 5}}));
 }
+
+TEST_CASE("a user's op is dense between its own operands and results") {
+  constexpr auto twice = pb::custom([](auto v) { return 2 * v; }, [](auto g, auto /*y*/, auto /*v*/) { return 2 * g; });
+  const Sparse got = pb::sparse_jacobian([twice](auto x) { return twice(x.head(2)); })(positive(3));
+  CHECK(MatrixXd(got) == MatrixXd{{2, 0, 0}, {0, 2, 0}});
+  CHECK(got.nonZeros() == 4);
+}

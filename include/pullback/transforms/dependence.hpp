@@ -55,10 +55,8 @@ class Dependence {
     for (Value& x : marks) x = forward.tangent(x).with_mask(false), moves = moves || x;
     if (!moves) return true;
     if (y.has(trait::elementwise)) return forward.set(y, joined(marks, y)), true;
-    for (const V x : y.inputs())
-      if (!is_differentiable(x.type())) witness(x);
     witness_shape(y);
-    if (y.has(trait::linear)) return false;
+    if (y.has(trait::linear)) return witness_indices(y), false;
     if (!y.has(trait::multiple)) return forward.set(y, mark(y, y, marks)), true;
     for (const V result : projections_of(y, forward.end()))
       if (is_differentiable(result.type())) witness_shape(result), forward.set(result, mark(y, result, marks));
@@ -72,6 +70,11 @@ class Dependence {
  private:
   static constexpr void witness(V x) {
     if (!x.is_constant()) emit<Witness>(x.builder, Type::i64, {x});
+  }
+
+  static constexpr void witness_indices(V step) {
+    for (const V x : step.inputs())
+      if (x.type() != Type::none && !is_differentiable(x.type())) witness(x);
   }
 
   template <class... D>
@@ -98,7 +101,7 @@ class Dependence {
     if (step.has(trait::reduces) || step.template is<Norm>())
       return reduce<Sum>(V(marks[0]), y.shape(), step.attribute());
     if (is_one_of<SegmentExtreme<true>, SegmentExtreme<false>, SegmentProduct>(step))
-      return sum_by_id(V(marks[0]), step.input(1), y.extent(0));
+      return witness_indices(step), sum_by_id(V(marks[0]), step.input(1), y.extent(0));
     if (is_one_of<MatVec, VecMat, MatMul, BatchProduct, SparseTimesDense, SampledProduct, Recurrence,
                   SegmentRecurrence>(step))
       return mark_product(y, marks);
@@ -111,6 +114,7 @@ class Dependence {
 
   // Sums of products carry a NaN exactly where they should, once no factor is zero.
   static constexpr Value mark_product(V y, Values marks) {
+    witness_indices(y);
     for (int k = 0; k < marks.size(); ++k) {
       const V x = y.input(k);
       marks[k] = !is_differentiable(x.type()) ? x : marks[k] ? V(marks[k]) + 1 : fill(V(constant(x, 1)), x.shape());
