@@ -2,10 +2,6 @@
 # Builds and runs consumer/, outside the checkout, in every way that docs/installing.md describes.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
-if [[ ! -e $root/include/pullback/pullback.hpp ]]; then
-  echo "Skipped: there is no umbrella header to package."
-  exit
-fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
