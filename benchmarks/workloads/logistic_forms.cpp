@@ -9,7 +9,7 @@ namespace {
 
 constexpr auto loss = [](auto w, auto X, auto y) {
   const auto z = (X * w).array();
-  return (pb::softplus(z) - y * z).sum() + 0.5 * w.squaredNorm();
+  return (pb::softplus(z) - y.array() * z).sum() + 0.5 * w.squaredNorm();
 };
 
 struct Forms : hand_written::Logistic {

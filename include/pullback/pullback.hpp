@@ -7,6 +7,7 @@
 #include "pullback/control/cond.hpp"
 #include "pullback/control/custom.hpp"
 #include "pullback/control/scan.hpp"
+#include "pullback/core/borrowed.hpp"
 #include "pullback/core/struct.hpp"
 #include "pullback/ops/indexed/partition.hpp"
 #include "pullback/ops/let.hpp"

@@ -49,6 +49,24 @@ TEST_CASE("a capture is copied when traced, and pb::ref borrows") {
   CHECK(copying.bytes() - borrowing.bytes() == sizeof(double) * 40 * 30);
 }
 
+TEST_CASE("what pb::ref gives has Eigen's views, and takes traced indices") {
+  const MatrixXd m = random_matrix(300, 4);
+  const VectorXd y = random_vector(300, 2);
+  const std::vector<double> weights(300, 2);
+  const auto f = [&](auto x) {
+    const auto add = [&](auto sum, auto i) {
+      return sum + pb::ref(weights)[i] * pb::ref(y)(i) * pb::ref(m).row(i).dot(x);
+    };
+    return pb::fold(300, add, 0.0) + (pb::ref(y).array() * (pb::ref(m.leftCols(3)) * x.head(3)).array()).sum() +
+           pb::ref(m).transpose().col(1).dot(x);
+  };
+  pb::Workspace work;
+  VectorXd gradient;
+  pb::grad(f).into(work, gradient)(random_vector(4, 3));
+  CHECK(close(gradient, Eigen::Vector4d(3, 3, 3, 2).asDiagonal() * (m.transpose() * y) + m.row(1).transpose()));
+  CHECK(work.bytes() < sizeof(double) * 300);
+}
+
 TEST_CASE("let shares, and inner derivatives keep their own variables") {
   const double k = std::sqrt(4.0);
   const auto shared = [k](auto x) { return pb::let(k * x, [&](auto y) { return y * y + k * y; }); };

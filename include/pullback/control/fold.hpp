@@ -136,8 +136,7 @@ constexpr auto fold(const Count& count, const Body& body, const State& state, co
   if constexpr (AnyTraced<Count, State>) {
     return trace_fold(trace_of(count, state), count, body, state, budget...);
   } else if constexpr (AnyTraced<std::invoke_result_t<Body, OwnedOf<State>, Index>>) {
-    // Only what the body captures leads to the trace, so its first iteration is tried.
-    return trace_fold(trace_of(body(materialized<OwnedOf<State>>(state), Index(0))), count, body, state, budget...);
+    return trace_fold(trace_around(body, materialized<OwnedOf<State>>(state), Index(0)), count, body, state, budget...);
   } else {
     if (to_native(count) < 0) fail<ShapeError>("fold", "the count %td is negative", Index(count));
     auto current = materialized<OwnedOf<State>>(state);
@@ -156,9 +155,9 @@ constexpr auto while_loop(const Test& test, const Body& body, const State& state
   } else {
     auto current = materialized<OwnedOf<State>>(state);
     if constexpr (AnyTraced<decltype(test(current))>) {
-      return trace_while(trace_of(test(current)), test, body, state, budget...);
+      return trace_while(trace_around(test, current), test, body, state, budget...);
     } else if constexpr (AnyTraced<decltype(body(current))>) {
-      return trace_while(trace_of(body(current)), test, body, state, budget...);
+      return trace_while(trace_around(body, current), test, body, state, budget...);
     } else {
       for (Index i = 0; test(current); ++i) {
         if (i >= Limits{}.iterations)

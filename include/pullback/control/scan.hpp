@@ -141,7 +141,8 @@ constexpr auto scan(const Body& body, const State& state, const Xs& xs, const Bu
   if constexpr (AnyTraced<State, Xs>) {
     return trace_scan(trace_of(state, xs), body, state, xs, budget...);
   } else if constexpr (AnyTraced<decltype(body(materialized<OwnedOf<State>>(state), sample_item(xs)))>) {
-    return trace_scan(trace_of(body(materialized<OwnedOf<State>>(state), sample_item(xs))), body, state, xs, budget...);
+    return trace_scan(trace_around(body, materialized<OwnedOf<State>>(state), sample_item(xs)), body, state, xs,
+                      budget...);
   } else {
     return pullback::eval([&](auto first, auto items) { return trace_scan(trace_of(items), body, first, items); })(
         state, xs);

@@ -135,20 +135,6 @@ struct Plain<T> {
   }
 };
 
-// What `pb::ref` returns.
-template <PlainOperand T>
-struct Borrowed {
-  const T* object;
-};
-
-template <class T>
-struct Plain<Borrowed<T>> {
-  using Form = typename Plain<T>::Form;
-  using Owned = typename Plain<T>::Owned;
-  static constexpr bool borrows = true;
-  static auto view(const Borrowed<T>& x, const Keeper& keeper) { return Plain<T>::view(*x.object, keeper); }
-};
-
 // As an operand, a plain number is a literal.
 template <class T>
 struct FormFor {
@@ -171,16 +157,3 @@ template <class T>
 concept IntegerOperand = Operand<T> && FormOf<T>::rank == 0 && is_integer(FormOf<T>::type);
 
 }  // namespace pullback::detail
-
-namespace pullback {
-
-// Lets a traced function read `x` in place, where it would otherwise copy it. `x` must outlive the call.
-template <detail::PlainOperand T>
-  requires requires(const T& x, const detail::Keeper& keeper) { detail::Plain<T>::view(x, keeper); }
-constexpr detail::Borrowed<T> ref(const T& x) {
-  return {&x};
-}
-template <detail::PlainOperand T>
-void ref(const T&& temporary) = delete;
-
-}  // namespace pullback

@@ -31,7 +31,6 @@ constexpr int fork_handle([[maybe_unused]] Recorder* recorder, const E&... child
 // A transform called on plain values may find that its function captures the expressions of a trace around it. Ops on
 // expressions of two traces record nothing, and hand on the outer trace, so that the transform can start again in that.
 inline constexpr Name foreign = 4;
-inline constexpr int foreign_handle = -2;
 
 template <Name tree>
 inline constexpr Name call_of = Defined<tree>::info.call;
@@ -60,13 +59,12 @@ constexpr auto record_traced(const First& first, const Rest&... rest) {
   if constexpr ((tree_of<First> | ... | tree_of<Rest>) == unnamed) {
     Builder* builder = first.trace_;
     if (builder->dry || builder->full()) return Expr<Form, unnamed>(builder, 0);
-    if ((first.handle_ | ... | rest.handle_) < 0) return Expr<Form, unnamed>(builder, foreign_handle);
     builder->label = Recipe::name;
     return Expr<Form, unnamed>(builder, Recipe::lower(value_of(first), value_of(rest)...).id);
   } else if constexpr (tree_of<First> == unnamed || ((tree_of<Rest> == unnamed) || ...)) {
-    return Expr<Form, unnamed>(outer_trace(first, rest...), foreign_handle);
+    return Expr<Form, unnamed>(outer_trace(first, rest...), -1);
   } else if constexpr (!is_one_call<tree_of<First>, tree_of<Rest>...>) {
-    return Expr<Form, foreign>(outer_trace(first, rest...), foreign_handle);
+    return Expr<Form, foreign>(outer_trace(first, rest...), -1);
   } else {
     constexpr bool data = holds_data((tree_of<First> | ... | tree_of<Rest>));
     Recorder* recorder = recorder_of(first, rest...);

@@ -38,6 +38,27 @@ PULLBACK_INLINE constexpr void evaluate_into(const F& f, Workspace& work, Target
   with_program<SignatureOf<A...>>(f, memory.keeper(), run);
 }
 
+// The trace that f's captures belong to, found by calling it on placeholders for A. In a frozen trace that call would
+// leave steps behind, so the function around it is then not frozen.
+template <class... A, class F>
+constexpr auto* captured_trace(const F& f) {
+  Workspace work;
+  Memory memory(work);
+  Recorder recorder(memory.keeper());
+  recorder.is_probe = true;
+  auto* trace = probe<SignatureOf<A...>>(f, &recorder).trace_;
+  if constexpr (std::same_as<decltype(trace), Builder*>) needs_run_time<form::Bundle>(trace);
+  return trace;
+}
+
+// The same for a loop's body, whose type on plain values shows that there is such a trace. A frozen one is found by
+// running the first iteration, which keeps it frozen.
+template <class F, class... A>
+constexpr auto* trace_around(const F& f, const A&... first) {
+  if constexpr (std::same_as<decltype(trace_of(f(first...))), Builder*>) return trace_of(f(first...));
+  else return captured_trace<A...>(f);
+}
+
 template <class Form, bool as_std_array>
 constexpr auto* owned_form() {
   using T = Native<Form::type>;

@@ -48,11 +48,7 @@ class Transform {
     } else if constexpr (AnyTraced<A...>) {
       return Rule::trace(f_, traced(trace_of(arguments...), arguments)...);
     } else if constexpr (CapturesTraced<Transform, SignatureOf<A...>>) {
-      Workspace work;
-      Memory memory(work);
-      Recorder recorder(memory.keeper());
-      recorder.is_probe = true;
-      auto* trace = probe<SignatureOf<A...>>(*this, &recorder).trace_;
+      auto* trace = captured_trace<A...>(*this);
       return Rule::trace(f_, traced(trace, arguments)...);
     } else {
       return evaluate<typename Rule::template Result<PlainResult<Transform, A...>, A...>>(*this, arguments...);
