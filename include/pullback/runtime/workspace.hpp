@@ -70,7 +70,15 @@ struct Store {
   Pool kept;
   bool busy = false;
   Store* next = nullptr;
-  Attachment* attachments = nullptr;  // of the first store only
+  Attachment* attachments = nullptr;
+
+  template <class T>
+  T& attached() {
+    for (const Attachment* one = attachments; one != nullptr; one = one->next)
+      if (one->key == &key_of<T>) return *static_cast<T*>(one->object);
+    attachments = new Attachment{&key_of<T>, new T(), [](void* x) { delete static_cast<T*>(x); }, attachments};
+    return *static_cast<T*>(attachments->object);
+  }
 };
 
 }  // namespace detail
@@ -101,11 +109,7 @@ class Workspace {
   template <class T>
   T& attached() {
     if (stores_ == nullptr) stores_ = new detail::Store;
-    detail::Attachment*& first = stores_->attachments;
-    for (const detail::Attachment* one = first; one != nullptr; one = one->next)
-      if (one->key == &detail::key_of<T>) return *static_cast<T*>(one->object);
-    first = new detail::Attachment{&detail::key_of<T>, new T(), [](void* x) { delete static_cast<T*>(x); }, first};
-    return *static_cast<T*>(first->object);
+    return stores_->attached<T>();
   }
 
  private:
@@ -170,6 +174,22 @@ class Memory {
 
   constexpr Keeper keeper() { return {this, &keep, &destroy_later}; }
 
+  // The bytes that a numbered buffer has already, and those that the limit leaves.
+  std::size_t capacity(int slot) { return slot < store().values.count ? store_->values.buffers[slot].bytes : 0; }
+  std::size_t spare() const { return work_.limits.bytes > work_.bytes_ ? work_.limits.bytes - work_.bytes_ : 0; }
+
+  // This call's T, as an earlier call left it.
+  template <class T>
+  T& resident() {
+    return store().attached<T>();
+  }
+
+  // Counts memory that a resident is about to allocate for itself. `held` is what it has been charged so far.
+  void charge(std::size_t& held, std::size_t bytes, const char* op) {
+    if (bytes > held) check_limit(held, bytes, op);
+    work_.bytes_ += bytes - std::exchange(held, bytes);
+  }
+
   // The number of elements of an array, once it is known to be within reason. Loops over more would not end.
   template <class T, int Rank>
   constexpr Index checked_size(const View<T, Rank>& x, const char* op) const {
@@ -221,9 +241,7 @@ class Memory {
     store->busy = false;
   }
 
-  [[gnu::noinline]] void* reserve(bool lasting, int slot, std::size_t count, std::size_t each, const char* op,
-                                  std::size_t kept) {
-    const SpinLock hold(shared_ ? &work_.locked_ : nullptr);
+  Store& store() {
     if (store_ == nullptr) {
       Store** link = &work_.stores_;
       while (*link != nullptr && (*link)->busy) link = &(*link)->next;
@@ -231,7 +249,18 @@ class Memory {
       store_ = *link;
       store_->busy = true;
     }
-    Pool& pool = lasting ? store_->kept : store_->values;
+    return *store_;
+  }
+
+  void check_limit(std::size_t held, std::size_t bytes, const char* op) const {
+    if (bytes > work_.limits.bytes || work_.bytes_ - held > work_.limits.bytes - bytes)
+      fail<LimitError>(op, "%zu bytes more would pass the workspace's limit of %zu", bytes - held, work_.limits.bytes);
+  }
+
+  [[gnu::noinline]] void* reserve(bool lasting, int slot, std::size_t count, std::size_t each, const char* op,
+                                  std::size_t kept) {
+    const SpinLock hold(shared_ ? &work_.locked_ : nullptr);
+    Pool& pool = lasting ? store().kept : store().values;
     std::size_t bytes = 0;
     if (__builtin_mul_overflow(count, each, &bytes)) bytes = SIZE_MAX;
     if (slot >= pool.count || bytes > pool.buffers[slot].bytes) grow(pool, slot, bytes, op, kept * each);
@@ -248,9 +277,7 @@ class Memory {
     Buffer& old = pool.buffers[slot];
     if (bytes == 0) return;
     const std::size_t others = work_.bytes_ - old.bytes;
-    if (bytes > work_.limits.bytes || others > work_.limits.bytes - bytes)
-      fail<LimitError>(op, "%zu bytes more would pass the workspace's limit of %zu", bytes - old.bytes,
-                       work_.limits.bytes);
+    check_limit(old.bytes, bytes, op);
     void* data = ::operator new(bytes, std::align_val_t{64}, std::nothrow);
     if (data == nullptr) fail<LimitError>(op, "the system refused %zu bytes", bytes);
     if (kept > 0) std::memcpy(data, old.data, kept);

@@ -6,6 +6,12 @@
 
 namespace pullback::detail {
 
+// Lets tape.hpp take over a transformed function's call on plain arguments, with `call` and `into`.
+template <class Function, class... A>
+struct Interception {};
+template <class Function, class... A>
+concept Intercepted = requires { Interception<Function, A...>::applies; };
+
 template <class Function, class... Out>
 struct Into {
   Function function;
@@ -18,6 +24,12 @@ struct Into {
                   "pullback: .into takes plain numbers, arrays, tuples and structs adapted with PULLBACK_STRUCT.");
     std::tuple<Out...> targets = outputs;
     evaluate_into(function, *work, targets, arguments...);
+  }
+  template <class... A>
+    requires Intercepted<Function, A...>
+  void operator()(const A&... arguments) const {
+    std::tuple<Out...> targets = outputs;
+    Interception<Function, A...>::into(function, *work, targets, arguments...);
   }
 };
 
@@ -39,7 +51,9 @@ class Transform {
 
   template <class... A>
   constexpr auto operator()(const A&... arguments) const {
-    if constexpr (!(Operands<A> && ...)) {
+    if constexpr (Intercepted<Transform, A...>) {
+      return Interception<Transform, A...>::call(*this, arguments...);
+    } else if constexpr (!(Operands<A> && ...)) {
       static_assert(
           refused<A...>,
           "pullback: an argument is not a number, an array or a tuple of such; adapt a struct with PULLBACK_STRUCT.");
@@ -126,8 +140,11 @@ struct Chosen {
   static constexpr bool accepts() {
     constexpr bool exist = ((I >= 0 && I < count) && ...);
     if constexpr (demand<exist, Mistake::missing_argument, F>()) {
+      // On the very types that f will get, since each other choice would instantiate it once more.
+      using Variables = decltype(bound(open_variables<F>(std::declval<const A&>()...)));
       constexpr bool callable = []<int... k>(std::integer_sequence<int, k...>) {
-        return std::is_invocable_v<const F&, Nth<k, A...>...>;
+        return std::is_invocable_v<const F&, decltype(argument<k, A...>(std::declval<Variables>(),
+                                                                        std::declval<Nth<k, A...>>()))...>;
       }(UpTo<count>{});
       constexpr bool floating = (any_leaf<IsDifferentiable, Nth<I, A...>>() && ...);
       constexpr bool distinct = ((times_chosen(I) == 1) && ...);
