@@ -130,3 +130,10 @@ TEST_CASE("a captured sparse matrix may die before the program runs") {
   const auto f = [&](auto x) { return scaled(x).sum() + (x.transpose() * S).sum() + (pb::ref(S) * x).sum(); };
   CHECK(close(pb::grad(f)(VectorXd::Ones(3).eval()), Eigen::Vector3d(9, 12, 15)));
 }
+
+TEST_CASE("a sparse vector's gradient is a sparse vector") {
+  Eigen::SparseVector<double> v(5);
+  v.insert(3) = 2;
+  const auto slopes = pb::grad([](auto s) { return s.squaredNorm(); })(v);
+  CHECK((slopes.size() == 5 && slopes.nonZeros() == 1 && slopes.coeff(3) == 4));
+}

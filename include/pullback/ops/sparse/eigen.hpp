@@ -22,6 +22,9 @@ concept EigenSparse = Number<typename T::Scalar> && requires(const T& x) {
   x.innerNonZeroPtr();
 };
 
+template <class T>
+concept OwningSparse = EigenSparse<T> && requires(T& x) { x.startVec(0); };
+
 // One part of a matrix. The first three have a number for each stored entry, in storage order.
 enum class Field : std::uint8_t { values, rows, columns, row_count, column_count };
 template <EigenSparse Matrix, Field field, bool borrowed = false>
@@ -91,7 +94,7 @@ void write_entries(Matrix& x, const View<T, 1>& values, const View<I, 1>& rows, 
   sort_by_key(order, spare, outer);
   if (fits([order](Index k) { return order[k]; })) return;
 
-  if constexpr (requires { x.startVec(0); }) {
+  if constexpr (OwningSparse<Matrix>) {
     constexpr Index most = std::numeric_limits<typename Matrix::StorageIndex>::max();
     const Index outer_count = Matrix::IsRowMajor ? row_count : column_count;
     if (std::max({row_count, column_count, count}) > most)
@@ -166,7 +169,7 @@ struct Structure<Matrix> {
     return {&x};
   }
   template <class... Part>
-  using Owned = typename Matrix::PlainObject;
+  using Owned = std::conditional_t<OwningSparse<Matrix>, Matrix, typename Matrix::PlainObject>;
   template <class... Part>
   static constexpr Sparse<true, Part...> traced(const Part&... part) {
     return {{part...}};
