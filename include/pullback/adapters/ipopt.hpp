@@ -101,7 +101,9 @@ class IpoptProblem : public Ipopt::TNLP, detail::BoundData<Parameters, Data...> 
     return detail::succeeds([&] {
       const Eigen::VectorXd x = flatten(solution).template cast<double>();
       const Eigen::VectorXd ones = Eigen::VectorXd::Ones(m);
-      check_size("solution", x, n);
+      // Checked here, since Ipopt leaks memory if `get_bounds_info` fails.
+      check_size("solution", x, n), check_size("lower", lower, n), check_size("upper", upper, n);
+      check_size("constraint_lower", constraint_lower, m), check_size("constraint_upper", constraint_upper, m);
       jacobian_entries_.declare(jacobian_at(x.data()), false);
       hessian_entries_.declare(hessian_at(x.data(), 1, ones.data()), true);
       jacobian_size = jacobian_entries_.size(), hessian_size = hessian_entries_.size();
