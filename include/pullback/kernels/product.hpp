@@ -11,7 +11,8 @@ namespace pullback::detail {
 // a b, where a zero wins against an infinity or a NaN if `guarded`.
 template <bool guarded, class V>
 PULLBACK_INLINE constexpr V product_term(V a, V b) {
-  if constexpr (guarded) return select(opaque_mask(a == V{}) | opaque_mask(b == V{}), V{}, math::mul(a, b));
+  if constexpr (guarded && !Packed<V>) return a == V{} || b == V{} ? V{} : math::mul(a, b);
+  else if constexpr (guarded) return select(opaque_mask(a == V{}) | opaque_mask(b == V{}), V{}, math::mul(a, b));
   else return math::mul(a, b);
 }
 

@@ -23,11 +23,17 @@ PULLBACK_COMPARISON(NotEqual, not_equal, !=)
 
 struct And : Predicate<2> {
   static constexpr const char* name = "and";
-  PULLBACK_INLINE static constexpr auto apply(auto a, auto b) { return opaque_mask(a) & opaque_mask(b); }
+  PULLBACK_INLINE static constexpr auto apply(auto a, auto b) {
+    a = opaque_mask(a), b = opaque_mask(b);
+    return a & b;
+  }
 };
 struct Or : Predicate<2> {
   static constexpr const char* name = "or";
-  PULLBACK_INLINE static constexpr auto apply(auto a, auto b) { return opaque_mask(a) | opaque_mask(b); }
+  PULLBACK_INLINE static constexpr auto apply(auto a, auto b) {
+    a = opaque_mask(a), b = opaque_mask(b);
+    return a | b;
+  }
 };
 struct Not : Predicate<1> {
   static constexpr const char* name = "not";
