@@ -64,6 +64,10 @@ TEST_CASE("reductions of nothing") {
   const auto [extreme, none_pulled] = pb::vjp(extremes)(none, rules::random_like(pb::eval(extremes)(none), 1));
   CHECK(std::isnan(std::get<0>(extreme)));
   CHECK((none_pulled.rows() == 3 && none_pulled.cols() == 0));
+  const auto [whole, by_row, by_col, same] = pb::eval(sums)(none, VectorXd(VectorXd::Zero(3)));
+  CHECK(whole == 0.875);  // Only the product is not 0.
+  CHECK(close(by_row, VectorXd::Constant(3, 0.875)));
+  CHECK((by_col.size() == 0 && same.rows() == 3 && same.cols() == 0));
   const auto [total, also_pulled] = pb::vjp(exponentials)(none, rules::random_like(pb::eval(exponentials)(none), 1));
   CHECK(std::get<0>(total) == -infinity);
   CHECK((also_pulled.rows() == 3 && also_pulled.cols() == 0));

@@ -117,8 +117,11 @@ void check(const F& f, const Leaves& want, const A&... x) {
   check_in(std::make_integer_sequence<int, sizeof...(A)>{}, f, want, x...);
 }
 
-// For a function in Eigen's own vocabulary, which Eigen evaluates for reference.
-void check_against_eigen(const auto& f, const auto&... x) { check(f, leaves(f(x...)), x...); }
+// For a function in Eigen's own vocabulary, which Eigen evaluates for reference. Eigen offsets a null pointer in the
+// blocks of an empty matrix, so there the modes and layouts are compared only with one another.
+void check_against_eigen(const auto& f, const auto&... x) {
+  check(f, ((x.size() == 0) || ...) ? leaves(pb::eval(f)(x...)) : leaves(f(x...)), x...);
+}
 
 template <std::size_t Rows, std::size_t Cols = 0>
 constexpr auto fixed(std::uint64_t seed) {
