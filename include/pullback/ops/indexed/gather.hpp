@@ -21,7 +21,9 @@ struct Gather {
   }
   static constexpr bool by_packs = true;
   template <int width>
-  PULLBACK_INLINE static void move_pack(auto* table, auto* ids, auto* y) { gather_pack<width, true>(table, ids, y); }
+  PULLBACK_INLINE static void move_pack(auto* table, auto* ids, auto* y) {
+    gather_pack<width, true>(table, ids, y);
+  }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
     return scatter_add(g, zeros_like(in[0]), in[1], int(in.attribute));
   }
@@ -38,7 +40,9 @@ struct ScatterAdd {
   }
   static constexpr bool by_packs = true;
   template <int width>
-  PULLBACK_INLINE static void move_pack(auto* y, auto* ids, auto* values) { scatter_add_pack<width, true>(y, ids, values); }
+  PULLBACK_INLINE static void move_pack(auto* y, auto* ids, auto* values) {
+    scatter_add_pack<width, true>(y, ids, values);
+  }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
     return Cotangents{{gather_slices(g, in[2], int(in.attribute)), g}};
   }
@@ -209,7 +213,8 @@ constexpr auto gather(const Params& params, const Indices& indices, const Axis&.
   using F = FormOf<Params>;
   static_assert(IdOperand<Indices>, "pullback: indices must be integers; write pb::cast<int>(indices).");
   static_assert(F::rank > 0, "pullback: a scalar has no axis to gather along; write pb::reshape(x, 1) first.");
-  return record<GatherAlong, AtRank<F, F::rank - 1 + FormOf<Indices>::rank>>(params, indices, axis...);
+  if constexpr (!IdOperand<Indices> || F::rank == 0) return params;  // so that no other error follows
+  else return record<GatherAlong, AtRank<F, F::rank - 1 + FormOf<Indices>::rank>>(params, indices, axis...);
 }
 template <class Axis>
 constexpr auto gather(const detail::Operand auto& params, const detail::Operand auto& indices, const Axes<Axis>& axis) {

@@ -162,7 +162,9 @@ constexpr auto over_segments(const Data& data, const Ids& ids, const auto& count
   static_assert(rank_after_ids<Data, Ids>() >= 0);
   using Form = std::conditional_t<std::same_as<Reduction, SegmentSoftmax>, Retyped<FormOf<Data>, type>,
                                   decltype(form_of_rows<Data, Ids, type>())>;
-  return record<OverSegments<Reduction, type>, Form>(data, ids, count);
+  if constexpr (!IdOperand<Ids> || FormOf<Ids>::rank > FormOf<Data>::rank)
+    return data;  // so that no other error follows
+  else return record<OverSegments<Reduction, type>, Form>(data, ids, count);
 }
 
 }  // namespace detail
