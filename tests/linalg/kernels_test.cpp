@@ -16,6 +16,7 @@ struct Context {
   const char* label = "test";
   std::vector<std::shared_ptr<void>> blocks;
 
+  static int threads() { return 1; }
   template <class T>
   T* scratch(Index count) {
     T filler{};
@@ -41,7 +42,7 @@ struct Factored {
   }
   Batch<T> det() {
     Batch<T> y{a.count, 1, 1};
-    linalg::determinant_all<dynamic>(y.numbers(), a.view(), factors.view());
+    linalg::determinant_all<dynamic>(context, y.numbers(), a.view(), factors.view());
     return y;
   }
   template <class... G>
@@ -120,7 +121,7 @@ TEMPLATE_TEST_CASE("Determinants and cofactors equal the minors", "[linalg]", fl
     const Batch<T> c = f.cofactors();
     Batch<T> sign = det;
     Batch<linalg::RealPart<T>> log_size{det.count, 1, 1};
-    linalg::log_determinant_all<dynamic>(sign.numbers(), log_size.numbers(), f.a.view(), f.factors.view());
+    linalg::log_determinant_all<dynamic>(f.context, sign.numbers(), log_size.numbers(), f.a.view(), f.factors.view());
     Worst worst;
     for (Index k = 0; k < det.count; ++k) {
       const long double size = 1 + std::abs(det.at(k, 0, 0));

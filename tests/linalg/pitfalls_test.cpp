@@ -16,6 +16,9 @@ static_assert(pb::det(Rows<3>{{{1, 2, 3}, {4, 5, 6}, {7, 8, 10}}}) == -3);
 static_assert(pb::grad(det)(Rows<4>{{{1}, {0, 2}, {0, 0, 3}, {}}}) == Rows<4>{{{}, {}, {}, {0, 0, 0, 6}}});
 static_assert(pb::cholesky(Rows<2>{{{4, 2}, {2, 10}}}) == Rows<2>{{{2, 0}, {1, 3}}});
 static_assert(pb::inverse(Rows<2>{{{0, 2}, {4, 0}}}) == Rows<2>{{{0, 0.25}, {0.5, 0}}});
+static_assert(
+    pb::check_gradient([](auto a) { return std::get<1>(pb::slogdet(a)) + pb::cholesky(a).sum() + a.inverse().sum(); },
+                       Rows<4>{{{4, 1, 0, 1}, {1, 5, 2, 0}, {0, 2, 6, 1}, {1, 0, 1, 7}}}));
 // x = (2, 1) and y = (1/2, 1/4), so the gradient is -y x^T.
 static_assert(pb::grad([](auto a, auto b) {
                 return pb::solve(a, b).sum();

@@ -305,6 +305,7 @@ struct Scratchpad {
     return memory->buffer<T>(next++, count, label);
   }
   constexpr Scratchpad scratchpad() const { return *this; }
+  constexpr int threads() const { return memory->workspace().threads; }
 
   // Calls `run(first, last, scratchpad)` on ranges that cover `count` items and start at multiples of `unit`, on
   // several threads if the `work` of all the items is worth it.

@@ -7,13 +7,14 @@
 //   one matrix           blocked
 //   a batch              either, by its order at run time
 //
-// Only the blocked route reads `factors`. `context` gives `label`, for messages, and `scratch<T>(count)`.
+// Only the blocked route reads `factors`. job.hpp says what a `context` is.
 #pragma once
 
 #include "pullback/kernels/linalg/cholesky.hpp"
 #include "pullback/kernels/linalg/determinant.hpp"
 #include "pullback/kernels/linalg/eigh.hpp"
 #include "pullback/kernels/linalg/fold.hpp"
+#include "pullback/kernels/linalg/job.hpp"
 #include "pullback/kernels/linalg/matmul.hpp"
 
 namespace pullback::detail::linalg {
@@ -43,7 +44,7 @@ PULLBACK_INLINE constexpr void route(Index n, const auto& unrolled, const auto& 
   }
 }
 
-// For kernels that refuse nothing.
+// For light kernels, which refuse nothing and need no threads.
 constexpr void for_all_stacks(const auto& kernel, const auto&... x) {
   for_each_stack("", [&](const auto&... stack) { return kernel(stack...), Refusal{}; }, x...);
 }
@@ -56,27 +57,25 @@ template <class T, int Rank>
 constexpr void factor_all(auto& context, const View<T, Rank>& factors, const View<T, Rank>& a) {
   const Index n = order_of(a);
   if (factors.size() == 0 || a.extent[Rank - 2] != n) return;  // This step does not wait for the check of its shape.
-  T* scratch = context.template scratch<T>(factor_scratch<T>(n));
-  for_all_stacks(
-      [&](const Stack<T>& f, const Stack<T>& m) {
-        for (Index k = 0; k < m.extent[0]; ++k) factor(Factors<T>(item(f, k), n), item(m, k), scratch);
-      },
-      factors, a);
+  const auto job = job_for(context, a, n);
+  const auto scratch = job.template scratch<T>(factor_scratch<T>(n));
+  const auto kernel = [&](int part, const Stack<T>& f, const Stack<T>& m) {
+    for (Index k = 0; k < m.extent[0]; ++k) factor(Factors<T>(item(f, k), n), item(m, k), scratch[part]);
+  };
+  job.run(kernel, factors, a);
 }
 
 template <int N, class T, int Rank>
 constexpr void solve_all(auto& context, const View<T, Rank>& x, const auto& a, const auto& factors, const auto& b,
                          SolveMode mode) {
   const Index n = order_of(a);
+  const auto job = job_for(context, x, 2 * n + 24);
   route<N, (Rank > 2), T>(
       n,
-      [&]<int M, class V>() {
-        for_each_stack(context.label, [&](const auto&... s) { return solve_small<M, V>(s..., mode); }, x, a, b);
-      },
+      [&]<int M, class V>() { job.run([&](int, const auto&... s) { return solve_small<M, V>(s..., mode); }, x, a, b); },
       [&]<class U>(U) {
-        U* scratch = context.template scratch<U>(working_size<U>(n, order_of(x)));
-        for_each_stack(
-            context.label, [&](const auto&... s) { return solve_large<U>(s..., mode, scratch); }, x, factors, b);
+        const auto scratch = job.template scratch<U>(working_size<U>(n, order_of(x)));
+        job.run([&](int part, const auto&... s) { return solve_large(s..., mode, scratch[part]); }, x, factors, b);
       });
 }
 
@@ -93,16 +92,16 @@ template <int N, class T, int Rank>
 constexpr void solve_all_triangles(auto& context, const View<T, Rank>& x, const auto& a, const auto& b, bool lower,
                                    Diagonal diagonal) {
   const Index n = order_of(a);
+  const auto job = job_for(context, x, n + 12);
   route<N, (Rank > 2), T>(
       n,
       [&]<int M, class V>() {
-        const auto kernel = [&](const auto&... s) { return solve_small_triangles<M, V>(s..., lower, diagonal); };
-        for_each_stack(context.label, kernel, x, a, b);
+        job.run([&](int, const auto&... s) { return solve_small_triangles<M, V>(s..., lower, diagonal); }, x, a, b);
       },
       [&]<class U>(U) {
-        U* scratch = context.template scratch<U>(working_size<U>(n, order_of(x)));
-        const auto kernel = [&](const auto&... s) { return solve_triangles<true, U>(s..., lower, diagonal, scratch); };
-        for_each_stack(context.label, kernel, x, a, b);
+        const auto scratch = job.template scratch<U>(working_size<U>(n, order_of(x)));
+        job.run([&](int part, const auto&... s) { return solve_triangles<true>(s..., lower, diagonal, scratch[part]); },
+                x, a, b);
       });
 }
 
@@ -141,49 +140,52 @@ constexpr void keep_zero_columns(const auto& x, const auto& b) {
 
 template <int N, class T, int Rank>
 constexpr void cholesky_all(auto& context, const View<T, Rank>& l, const View<T, Rank>& a) {
+  const Index n = order_of(a);
+  const auto job = job_for(context, l, n);
   route<N, (Rank > 2), T>(
-      order_of(a),
-      [&]<int M, class V>() {
-        for_each_stack(context.label, [&](const auto&... s) { return cholesky_small<M, V>(s...); }, l, a);
-      },
+      n, [&]<int M, class V>() { job.run([](int, const auto&... s) { return cholesky_small<M, V>(s...); }, l, a); },
       [&]<class U>(U) {
-        U* scratch = context.template scratch<U>(l.size() == 0 ? 0 : cholesky_scratch<U>(order_of(a)));
-        for_each_stack(context.label, [&](const auto&... s) { return cholesky_large<U>(s..., scratch); }, l, a);
+        const auto scratch = job.template scratch<U>(l.size() == 0 ? 0 : cholesky_scratch<U>(n));
+        job.run([&](int part, const auto&... s) { return cholesky_large(s..., scratch[part]); }, l, a);
       });
 }
 
 template <int N, class T, int Rank>
-constexpr void determinant_all(const View<T, Rank - 2>& det, const View<T, Rank>& a, const auto& factors) {
+constexpr void determinant_all(auto& context, const View<T, Rank - 2>& det, const View<T, Rank>& a,
+                               const auto& factors) {
+  const Index n = order_of(a);
   route<N, (Rank > 2), T>(
-      order_of(a),
+      n,
       [&]<int M, class V>() {
-        for_all_stacks([](const auto&... s) { determinants_small<M, V>(s...); }, as_matrices(det), a);
+        job_for(context, a, n).run([](int, const auto&... s) { determinants_small<M, V>(s...); }, as_matrices(det), a);
       },
       [&]<class U>(U) {
-        for_all_stacks([&](const auto&... s) { determinants_large<U>(s..., order_of(a)); }, as_matrices(det), factors);
+        for_all_stacks([&](const auto&... s) { determinants_large<U>(s..., n); }, as_matrices(det), factors);
       });
 }
 
 template <int N, class T, int Rank>
-constexpr void log_determinant_all(const auto& sign, const auto& log_size, const View<T, Rank>& a,
+constexpr void log_determinant_all(auto& context, const auto& sign, const auto& log_size, const View<T, Rank>& a,
                                    const auto& factors) {
+  const Index n = order_of(a);
   route<N, (Rank > 2), T>(
-      order_of(a),
+      n,
       [&]<int M, class V>() {
-        for_all_stacks([](const auto&... s) { log_determinants_small<M, V>(s...); }, as_matrices(sign),
-                       as_matrices(log_size), a);
+        const auto kernel = [](int, const auto&... s) { log_determinants_small<M, V>(s...); };
+        job_for(context, a, 2 * n).run(kernel, as_matrices(sign), as_matrices(log_size), a);
       },
       [&]<class U>(U) {
-        for_all_stacks([&](const auto&... s) { log_determinants_large<U>(s..., order_of(a)); }, as_matrices(sign),
+        for_all_stacks([&](const auto&... s) { log_determinants_large<U>(s..., n); }, as_matrices(sign),
                        as_matrices(log_size), factors);
       });
 }
 
+// Gives each part its `CofactorScratch`. `cofactors_by_inverse` needs less: a working copy and an identity.
 template <class T>
-constexpr CofactorScratch<T> cofactor_scratch(auto& context, Index n, int directions) {
-  // `cofactors_by_inverse` needs less: a working copy and an identity.
-  return {context.template scratch<T>(CofactorScratch<T>::number_count(n, directions, true)),
-          context.template scratch<Index>(CofactorScratch<T>::integer_count(n, directions))};
+constexpr auto cofactor_scratch(const auto& job, Index n, int directions) {
+  const auto numbers = job.template scratch<T>(CofactorScratch<T>::number_count(n, directions, true));
+  const auto integers = job.template scratch<Index>(CofactorScratch<T>::integer_count(n, directions));
+  return [=](int part) { return CofactorScratch<T>{numbers[part], integers[part]}; };
 }
 
 // out = weight times the cofactor matrix, or times its derivative along each of `directions` in turn.
@@ -193,33 +195,33 @@ constexpr void cofactor_all(auto& context, const View<T, Rank>& out, const View<
   if (out.size() == 0) return;
   constexpr int count = sizeof...(directions);
   const Index n = order_of(a);
-  if constexpr (count > 0) {
-    const auto run = [&](const CofactorScratch<T>& scratch) {
-      for_all_stacks(
-          [&](const Stack<T>& to, const Stack<T>& m, const Stack<T>& w, const auto&... g) {
-            const Stack<T> all[] = {g...};
-            cofactor_derivatives<N == dynamic>(to, m, w, all, count, scratch);
-          },
-          out, a, as_matrices(weight), directions...);
-    };
-    if constexpr (N == dynamic) {
-      run(cofactor_scratch<T>(context, n, count));
-    } else {
-      T numbers[CofactorScratch<T>::number_count(N, count, false)]{};
-      Index integers[CofactorScratch<T>::integer_count(N, count)]{};
-      run({numbers, integers});
-    }
-  } else {
+  const auto job = job_for(context, out, count > 0 ? 40 * n : 2 * n);
+  if constexpr (count == 0) {
     route<N, (Rank > 2), T>(
         n,
         [&]<int M, class V>() {
-          for_all_stacks([](const auto&... s) { cofactors_small<M, V>(s...); }, out, a, as_matrices(weight));
+          job.run([](int, const auto&... s) { cofactors_small<M, V>(s...); }, out, a, as_matrices(weight));
         },
         [&]<class U>(U) {
-          const CofactorScratch<U> scratch = cofactor_scratch<U>(context, n, 0);
-          for_all_stacks([&](const auto&... s) { cofactors_large<U>(s..., scratch); }, out, a, factors,
-                         as_matrices(weight));
+          const auto scratch = cofactor_scratch<U>(job, n, 0);
+          job.run([&](int part, const auto&... s) { cofactors_large(s..., scratch(part)); }, out, a, factors,
+                  as_matrices(weight));
         });
+  } else if constexpr (N == dynamic) {
+    const auto scratch = cofactor_scratch<T>(job, n, count);
+    const auto kernel = [&](int part, const Stack<T>& to, const Stack<T>& m, const Stack<T>& w, const auto&... g) {
+      const Stack<T> all[] = {g...};
+      cofactor_derivatives<true>(to, m, w, all, count, scratch(part));
+    };
+    job.run(kernel, out, a, as_matrices(weight), directions...);
+  } else {
+    const auto kernel = [&](int, const Stack<T>& to, const Stack<T>& m, const Stack<T>& w, const auto&... g) {
+      T numbers[CofactorScratch<T>::number_count(N, count, false)]{};
+      Index integers[CofactorScratch<T>::integer_count(N, count)]{};
+      const Stack<T> all[] = {g...};
+      cofactor_derivatives<false>(to, m, w, all, count, {numbers, integers});
+    };
+    job.run(kernel, out, a, as_matrices(weight), directions...);
   }
 }
 
@@ -229,15 +231,18 @@ void eigh_all(auto& context, const View<RealPart<T>, Rank - 1>& values, const Vi
   if (a.size() == 0) return;
   using Solver = Eigensolver<T>;
   const Index n = order_of(a);
-  Solver solver(n, context.template scratch<T>(Solver::number_count(n)),
-                context.template scratch<RealPart<T>>(Solver::real_count(n)));
-  const auto kernel = [&](const Stack<RealPart<T>>& w, const Stack<T>& v, const Stack<T>& m) {
+  const auto job = job_for(context, a, 10 * n + 100);
+  const auto numbers = job.template scratch<T>(Solver::number_count(n));
+  const auto reals = job.template scratch<RealPart<T>>(Solver::real_count(n));
+  const auto kernel = [&](int part, const Stack<RealPart<T>>& w, const Stack<T>& v, const Stack<T>& m) {
     Refusal refusal;
-    for (Index k = 0; k < m.extent[0] && !refusal; ++k)
-      (refusal = solver.run(item(w, k), item(v, k), item(m, k))).item = k;
+    for (Index k = 0; k < m.extent[0] && !refusal; ++k) {
+      refusal = Solver(n, numbers[part], reals[part]).run(item(w, k), item(v, k), item(m, k));
+      refusal.item = k;
+    }
     return refusal;
   };
-  for_each_stack(context.label, kernel, as_columns(values), vectors, a);
+  job.run(kernel, as_columns(values), vectors, a);
 }
 
 // c = scale a b, summed over the batch axes along which only the dense c is broadcast. With `guarded`, zeros win
@@ -251,16 +256,17 @@ constexpr void multiply_all(auto& context, const View<T, Rank>& c, const View<T,
   bool adds = false;
   for (int back = 0; back < axes; ++back)
     adds = adds || (batch_extent(c, back) == 1 && (batch_extent(a, back) != 1 || batch_extent(b, back) != 1));
+  const auto job = job_for(context, c, 2 * order_of(a));
   const auto run = [&](const auto& kernel) {
     for (Index e = 0; adds && e < size; ++e) c.data[e] = T(0);
-    for_all_stacks([&](const auto&... s) { kernel(Product<T>{s..., scale, adds}); }, c, a, b);
+    job.run([&](int part, const auto&... s) { kernel(part, Product<T>{s..., scale, adds}); }, c, a, b);
   };
-  T* scratch = context.template scratch<T>(product_scratch<T>(c.extent[Rank - 2], order_of(a), order_of(c)));
-  run([&](const Product<T>& p) { multiply_stacks<(axes > 0)>(p, scratch); });
+  const auto scratch = job.template scratch<T>(product_scratch<T>(c.extent[Rank - 2], order_of(a), order_of(c)));
+  run([&](int part, const Product<T>& p) { multiply_stacks<(axes > 0)>(p, scratch[part]); });
   if constexpr (guarded) {
     unsigned doubtful = 0;
     for (Index e = 0; e < size; ++e) doubtful |= unsigned(!is_finite(c.data[e]));
-    if (doubtful != 0) run([](const Product<T>& p) { multiply_plain(p, true); });
+    if (doubtful != 0) run([](int, const Product<T>& p) { multiply_plain(p, true); });
   }
 }
 

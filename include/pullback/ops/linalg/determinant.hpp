@@ -52,8 +52,8 @@ struct Determinant {
   static constexpr const char* name = "det";
   static constexpr Traits traits = trait::costly | trait::has_pull;
   template <class Context>
-  static constexpr void run(Context& /*context*/, auto&& y, auto a, auto factors) {
-    linalg::determinant_all<fixed_order<Context>>(as_view(y), a, factors);
+  static constexpr void run(Context& context, auto&& y, auto a, auto factors) {
+    linalg::determinant_all<fixed_order<Context>>(context, as_view(y), a, factors);
   }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) { return Cofactors::of(g, {g, in[0], in[1]}); }
 };
@@ -63,8 +63,8 @@ struct LogDeterminant {
   static constexpr const char* name = "slogdet";
   static constexpr Traits traits = trait::costly | trait::multiple | trait::has_pull;
   template <class Context>
-  static constexpr void run(Context& /*context*/, auto&& sign, auto&& log_size, auto a, auto factors) {
-    linalg::log_determinant_all<fixed_order<Context>>(as_view(sign), as_view(log_size), a, factors);
+  static constexpr void run(Context& context, auto&& sign, auto&& log_size, auto a, auto factors) {
+    linalg::log_determinant_all<fixed_order<Context>>(context, as_view(sign), as_view(log_size), a, factors);
   }
   template <Handle V>
   static constexpr Value pull(const V* g, const V* y, const Site& in) {
