@@ -7,7 +7,7 @@ namespace pullback::detail::linalg {
 
 // NaN is no reason to refuse: it spreads, as it does through every other op.
 template <class T>
-[[gnu::noinline]] constexpr Refusal cholesky_plain(const Stack<T>& out, const Stack<T>& given) {
+[[gnu::noinline]] constexpr Refusal cholesky_plain(Stack<T> out, Stack<T> given) {
   for (Index k = 0; k < out.extent[0]; ++k) {
     const Matrix<T> l = item(out, k);
     const Matrix<T> a = item(given, k);

@@ -102,7 +102,7 @@ PULLBACK_INLINE constexpr auto expand_determinant(V& det, const V* a) {
     terms += size[j] * magnitude(c[j]);
     permanent += size[j] * bound[j];
   }
-  const R clear = select(det == V{}, terms, magnitude(det) * (1 / (8 * epsilon<ElementOf<V>>)));
+  const R clear = select(det == V{}, terms, magnitude(det) * (1 / (8 * tolerated_loss * epsilon<ElementOf<V>>)));
   return not_below(permanent, select(clear < terms, clear, terms) * tolerated_loss);
 }
 
@@ -157,7 +157,7 @@ PULLBACK_INLINE constexpr bool may_expand([[maybe_unused]] const V* a) {
 }
 
 template <class T>
-[[gnu::noinline, gnu::cold]] constexpr LongProduct<T> pivoted_determinant(const Stack<T>& a, Index k) {
+[[gnu::noinline, gnu::cold]] constexpr LongProduct<T> pivoted_determinant(Stack<T> a, Index k) {
   return determinant_of(SmallFactors<T>(item(a, k)).get());
 }
 
@@ -187,8 +187,7 @@ constexpr void determinants_large(const Stack<T>& out, const Stack<T>& factors, 
 
 // As in `cofactors_large`, a weight of zero gives zeros. A batch compiles the `large` code anyway, and so shares it.
 template <bool large, class T>
-[[gnu::noinline, gnu::cold]] constexpr void pivoted_cofactors(const Stack<T>& out, const Stack<T>& a, T weight,
-                                                              Index k) {
+[[gnu::noinline, gnu::cold]] constexpr void pivoted_cofactors(Stack<T> out, Stack<T> a, T weight, Index k) {
   if (weight == T(0)) return fill_matrix(item(out, k), weight);
   T numbers[CofactorScratch<T>::number_count(max_small, 0, large)]{};
   Index integers[CofactorScratch<T>::integer_count(max_small, 0)]{};

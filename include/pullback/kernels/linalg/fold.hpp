@@ -1,8 +1,7 @@
 // Triangles and Hermitian parts: y(i, j) = own x(i, j) + mirrored conj(x(j, i)).
 #pragma once
 
-#include "pullback/kernels/linalg/batch.hpp"
-#include "pullback/kernels/linalg/numbers.hpp"
+#include "pullback/kernels/linalg/lanes.hpp"
 
 namespace pullback::detail::linalg {
 
@@ -34,29 +33,46 @@ inline constexpr Folding hermitian_from_lower{{2, 1, 0}, {0, 1, 2}};
 
 template <int own, int mirrored, class T>
 PULLBACK_INLINE constexpr void fold_run(const Matrix<T>& y, const Matrix<T>& x, Index i, Index first, Index end) {
-  constexpr RealPart<T> half = 0.5;
+  constexpr RealPart<ElementOf<T>> half = 0.5;
   for (Index j = first; j < end; ++j) {
     if constexpr (own != 0 && mirrored != 0) y(i, j) = own * half * x(i, j) + mirrored * half * conjugated(x(j, i));
     else if constexpr (own != 0) y(i, j) = own * half * x(i, j);
     else if constexpr (mirrored != 0) y(i, j) = mirrored * half * conjugated(x(j, i));
-    else y(i, j) = T(0);
+    else y(i, j) = T{};
   }
 }
 
-// Matrices need be square only if something is mirrored.
+// The matrix need be square only if something is mirrored.
 template <std::int64_t code, class T>
-constexpr void fold(const Stack<T>& out, const Stack<T>& given) {
+constexpr void fold_one(const Matrix<T> y, const Matrix<T> x) {
   constexpr Folding f = Folding::decoded(code);
-  const Index columns = out.extent[2];
-  for (Index k = 0; k < out.extent[0]; ++k) {
-    const Matrix<T> y = item(out, k);
-    const Matrix<T> x = item(given, k);
-    for (Index i = 0; i < out.extent[1]; ++i) {
-      fold_run<f.own[0], f.mirrored[0]>(y, x, i, 0, i < columns ? i : columns);
-      if (i < columns) fold_run<f.own[1], f.mirrored[1]>(y, x, i, i, i + 1);
-      fold_run<f.own[2], f.mirrored[2]>(y, x, i, i + 1, columns);
-    }
+  const Index columns = y.extent[1];
+  for (Index i = 0; i < y.extent[0]; ++i) {
+    fold_run<f.own[0], f.mirrored[0]>(y, x, i, 0, i < columns ? i : columns);
+    if (i < columns) fold_run<f.own[1], f.mirrored[1]>(y, x, i, i, i + 1);
+    fold_run<f.own[2], f.mirrored[2]>(y, x, i, i + 1, columns);
   }
+}
+
+template <std::int64_t code, class T>
+void fold_small(const Stack<T>& out, const Stack<T>& given) {
+  using V = Widest<T>;
+  V x[16]{};
+  V y[16]{};
+  const auto matrix = [&](V* v) { return dense_view(v, Order::row_major, out.extent[1], out.extent[2]); };
+  for (Index k = 0; k < out.extent[0]; k += lanes<V>) {
+    Lanes<V>(given).read_any(k, x);
+    fold_one<code>(matrix(y), matrix(x));
+    Lanes<V>(out).write_any(k, y);
+  }
+}
+
+template <std::int64_t code, bool batched, class T>
+constexpr void fold(const Stack<T>& out, const Stack<T>& given) {
+  if constexpr (batched && Real<T>)
+    if (!std::is_constant_evaluated() && out.extent[1] <= max_small && out.extent[2] <= max_small)
+      return fold_small<code>(out, given);
+  for (Index k = 0; k < out.extent[0]; ++k) fold_one<code>(item(out, k), item(given, k));
 }
 
 }  // namespace pullback::detail::linalg

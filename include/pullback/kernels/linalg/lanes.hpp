@@ -167,18 +167,16 @@ class Lanes {
     }
   }
 
-  [[gnu::noinline]] constexpr void read_any(Index k, V* v) const {
+  [[gnu::noinline]] void read_any(Index k, V* v) const {
     const Index size = x_.extent[1] * x_.extent[2];
-    if constexpr (!Packed<V>) copy_matrix(dense_view(v, Order::row_major, x_.extent[1], x_.extent[2]), item(x_, k));
-    else if (k > last_fast_ || size < 4) gather(x_, k, v, LaneIndices<V>{});
+    if (k > last_fast_ || size < 4) gather(x_, k, v, LaneIndices<V>{});
     else
       for (Index e = 0; e < size; e += 4) read_four(k, v, e + 4 > size ? size - 4 : e);
   }
 
-  [[gnu::noinline]] constexpr void write_any(Index k, V* v) const {
+  [[gnu::noinline]] void write_any(Index k, V* v) const {
     const Index size = x_.extent[1] * x_.extent[2];
-    if constexpr (!Packed<V>) copy_matrix(item(x_, k), dense_view(v, Order::row_major, x_.extent[1], x_.extent[2]));
-    else if (k > last_fast_ || size < 4) scatter(x_, k, v);
+    if (k > last_fast_ || size < 4) scatter(x_, k, v);
     else
       for (Index e = 0; e < size; e += 4) write_four(k, v, e + 4 > size ? size - 4 : e);
   }

@@ -60,9 +60,12 @@ template <class T>
 template <class T>
 constexpr Index largest(const T* x, Index stride, Index first, Index end) {
   Index best = first;
+  auto top = magnitude(x[first * stride]);
   for (Index i = first + 1; i < end; ++i) {
     const auto size = magnitude(x[i * stride]);
-    if (size != size || size > magnitude(x[best * stride])) best = i;
+    if (size != size) return i;
+    best = size > top ? i : best;
+    top = size > top ? size : top;
   }
   return best;
 }
@@ -91,6 +94,15 @@ inline constexpr Index panel_width = strip_width<T> > 8 ? strip_width<T> : 8;
 template <class T>
 constexpr Index factor_scratch(Index n) {
   return panel_width<T> * padded(n, sizeof(T));
+}
+
+template <class T>
+PULLBACK_INLINE void swap_strips(const Matrix<T>& a, Index i, Index p) {
+  for (Index k = 0; k < a.extent[1] && p != i; k += strip_width<T>) {
+    const Strip<T> displaced = load_strip(&a(i, k));
+    store_strip(&a(i, k), load_strip(&a(p, k)));
+    store_strip(&a(p, k), displaced);
+  }
 }
 
 // `largest` for a padded column that is zero before `first`.
@@ -125,11 +137,7 @@ void factor_panel(const Factors<T>& f, Index first, Index width, T* scratch) {
     T* column = &panel(j, 0);
     const Index p = largest_in_panel(column, j, height);
     f.set_swapped(first + j, first + p);
-    for (Index k = 0; k < n && p != j; k += strip_width<T>) {
-      const Strip<T> displaced = load_strip(&f.lu(first + j, k));
-      store_strip(&f.lu(first + j, k), load_strip(&f.lu(first + p, k)));
-      store_strip(&f.lu(first + p, k), displaced);
-    }
+    swap_strips(f.lu, first + j, first + p);
     T* row = &home(j, 0);
     for (Index k = 0; k < width; ++k) {
       T* other = scratch + k * step;
@@ -165,6 +173,32 @@ void factor_columns(const Factors<T>& f, Index first, Index width, T* scratch) {
   factor_columns(f, middle, width - left, scratch);
 }
 
+// A matrix of a few strips is eliminated row by row in place: a panel would cost more to set up than it saves.
+template <Real T>
+void factor_by_rows(const Factors<T>& f) {
+  using V = Strip<T>;
+  const Index n = f.order();
+  const Matrix<T> lu = f.lu;
+  V position{};
+  for (int lane = 0; lane < lanes<V>; ++lane) position[lane] = T(lane);
+  for (Index j = 0; j < n; ++j) {
+    const Index p = largest(&lu(0, j), lu.stride[0], j, n);
+    f.set_swapped(j, p);
+    swap_strips(lu, j, p);
+    const Index first = j - j % lanes<V>;
+    const T pivot = lu(j, j) == 0 ? 1 : lu(j, j);
+    const V pivot_row = load_strip(&lu(j, first));
+    for (Index i = j + 1; i < n; ++i) {
+      const T multiplier = lu(i, j) / pivot;
+      const V row = load_strip(&lu(i, first));
+      const V done = select(position == T(j - first), splat<V>(multiplier), row);
+      store_strip(&lu(i, first), select(position > T(j - first), minus_multiple(row, multiplier, pivot_row), done));
+      for (Index k = first + lanes<V>; k < n; k += lanes<V>)
+        store_strip(&lu(i, k), minus_multiple(load_strip(&lu(i, k)), multiplier, load_strip(&lu(j, k))));
+    }
+  }
+}
+
 template <class T>
 constexpr void factor(const Factors<T>& f, const Matrix<T>& a, T* scratch) {
   const Index n = f.order();
@@ -176,6 +210,8 @@ constexpr void factor(const Factors<T>& f, const Matrix<T>& a, T* scratch) {
     f.scale(i) = lane_sum(sizes);
   }
   balance_rows(f);
+  if constexpr (Real<T>)
+    if (n <= 24) return factor_by_rows(f);
   factor_columns(f, 0, n, scratch);
 }
 

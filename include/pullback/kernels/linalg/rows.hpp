@@ -5,6 +5,7 @@
 #pragma once
 
 #include "pullback/kernels/linalg/lanes.hpp"
+#include "pullback/kernels/reduce.hpp"
 
 namespace pullback::detail::linalg {
 
@@ -73,12 +74,25 @@ template <class T>
   const Index rows = to.extent[0];
   const Index columns = to.extent[1];
   const Index step = to.stride[0];
+  if constexpr (Real<T>) {
+    if (from.stride[1] == 1) {
+      const auto left = int(columns % strip_width<T>);
+      for (Index i = 0; i < rows; ++i) {
+        Index j = 0;
+        for (; j < columns - left; j += strip_width<T>) store_strip(&to(i, j), load_strip(&from(i, j)));
+        if (left > 0)
+          store_strip(&to(i, j),
+                      select(first_lanes<Strip<T>>(left), load_first<Strip<T>>(&from(i, j), left), Strip<T>{}));
+      }
+      return;
+    }
+  }
   for (Index i = 0; i < rows && columns % strip_width<T> != 0; ++i)
     store_strip(&to(i, columns - columns % strip_width<T>), Strip<T>{});
   Index done = 0;  // Columns of the first `rows_done` rows.
   Index rows_done = 0;
   if constexpr (Real<T>) {
-    if (from.stride[0] == 1 && from.stride[1] != 1) {
+    if (from.stride[0] == 1) {
       done = columns - columns % strip_width<T>;
       rows_done = rows - rows % 4;
       for (Index j = 0; j < done; j += strip_width<T>) {
@@ -93,7 +107,7 @@ template <class T>
   }
   for (Index i = 0; i < rows; ++i) {
     const Index j = i < rows_done ? done : 0;
-    if (j < columns) copy_run(&to(i, j), 1, &from(i, j), from.stride[1], columns - j);
+    for (Index k = j; k < columns; ++k) to.data[i * step + k] = from(i, k);
   }
 }
 

@@ -39,8 +39,8 @@ constexpr Refusal solve_large(const Stack<T>& x, const Stack<T>& factors, const 
 
 // Keeps the first refusal.
 template <class T>
-[[gnu::noinline, gnu::cold]] constexpr void solve_carefully(Refusal& refusal, const Stack<T>& x, const Stack<T>& a,
-                                                            const Stack<T>& b, Index k, SolveMode mode) {
+[[gnu::noinline, gnu::cold]] constexpr void solve_carefully(Refusal& refusal, Stack<T> x, Stack<T> a, Stack<T> b,
+                                                            Index k, SolveMode mode) {
   SmallFactors<T> f(item(a, k));
   if (!refusal) refusal = solve_item<false>(x, f.get(), b, k, mode, static_cast<T*>(nullptr));
 }
@@ -60,7 +60,7 @@ template <int N, class V, class T>
   for (Index k = 0; k < x.extent[0] && !refusal; k += lanes<V>) {
     const SmallLu<N, V> lu(matrices, k);
     const auto solve = [&](V* column) { mode.transpose ? lu.solve_transposed(column) : lu.solve(column); };
-    if (x.extent[2] == 1) {
+    if (Packed<V> && x.extent[2] == 1) {
       V column[unsigned(N)];
       given.template read<N, 1>(k, column);
       solve(column);

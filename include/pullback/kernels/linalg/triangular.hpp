@@ -104,8 +104,8 @@ constexpr void solve_triangle(const Matrix<T>& x, const Triangle<T>& t, const Ma
 }
 
 template <bool large, class T>
-[[gnu::noinline]] constexpr Refusal solve_triangles(const Stack<T>& x, const Stack<T>& a, const Stack<T>& b, bool lower,
-                                                    Diagonal diagonal, T* scratch) {
+[[gnu::noinline]] constexpr Refusal solve_triangles(Stack<T> x, Stack<T> a, Stack<T> b, bool lower, Diagonal diagonal,
+                                                    T* scratch) {
   for (Index k = 0; k < x.extent[0]; ++k) {
     const Index zero = diagonal == Diagonal::stored ? zero_pivot(item(a, k)) : -1;
     if (zero >= 0) return singular(k, zero);
@@ -133,21 +133,32 @@ PULLBACK_INLINE constexpr void substitute_small(V* x, const V* a, bool lower, Di
 // Calls `solve(column)` on each column of b's matrices from the kth on, as an array of N, and stores the results in x.
 template <int N, class V, class T>
 PULLBACK_INLINE constexpr void solve_columns(const Stack<T>& x, const Stack<T>& b, Index k, const auto& solve) {
-  for (Index first = 0; first < x.extent[2]; first += max_small) {
-    const int width = int(least(max_small, x.extent[2] - first));
-    const auto columns_of = [&](const Stack<T>& all) {
-      return Lanes<V>({&all(0, 0, first), {all.extent[0], N, width}, {all.stride[0], all.stride[1], all.stride[2]}});
-    };
-    V block[16];
-    columns_of(b).read_any(k, block);
-    PULLBACK_ROLLED
-    for (int j = 0; j < width; ++j) {
+  if constexpr (!Packed<V>) {
+    for (Index j = 0; j < x.extent[2]; ++j) {
       V column[unsigned(N)];
-      for (int i = 0; i < N; ++i) column[i] = block[i * width + j];
+      PULLBACK_UNROLL
+      for (int i = 0; i < N; ++i) column[i] = b(k, i, j);
       solve(column);
-      for (int i = 0; i < N; ++i) block[i * width + j] = column[i];
+      PULLBACK_UNROLL
+      for (int i = 0; i < N; ++i) x(k, i, j) = column[i];
     }
-    columns_of(x).write_any(k, block);
+  } else {
+    for (Index first = 0; first < x.extent[2]; first += max_small) {
+      const int width = int(least(max_small, x.extent[2] - first));
+      const auto columns_of = [&](const Stack<T>& all) {
+        return Lanes<V>({&all(0, 0, first), {all.extent[0], N, width}, {all.stride[0], all.stride[1], all.stride[2]}});
+      };
+      V block[16];
+      columns_of(b).read_any(k, block);
+      PULLBACK_ROLLED
+      for (int j = 0; j < width; ++j) {
+        V column[unsigned(N)];
+        for (int i = 0; i < N; ++i) column[i] = block[i * width + j];
+        solve(column);
+        for (int i = 0; i < N; ++i) block[i * width + j] = column[i];
+      }
+      columns_of(x).write_any(k, block);
+    }
   }
 }
 

@@ -134,17 +134,32 @@ constexpr Value adjoint_if(V x, V set) {
 struct FoldMatrix {
   static constexpr const char* name = "fold_matrix";
   static constexpr Traits traits = trait::linear | trait::masks | trait::has_pull;
-  template <class Context>
-  static constexpr void run(Context& /*context*/, auto y, auto x) {
-    linalg::for_all_stacks([](const auto&... s) { linalg::fold<Context::attribute>(s...); }, y, x);
+  template <class Context, class T, int Rank>
+  static constexpr void run(Context& /*context*/, View<T, Rank> y, View<T, Rank> x) {
+    linalg::for_all_stacks([](const auto&... s) { linalg::fold<Context::attribute, (Rank > 2)>(s...); }, y, x);
   }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
     return fold_matrix(g, linalg::Folding::decoded(in.attribute).adjoint());
   }
 };
 
-constexpr Value fold_matrix(Handle auto x, const linalg::Folding& folding) {
-  return emit<FoldMatrix>(x.builder, x.type(), {x}, x.shape(), folding.code()).with_mask(x.masked);
+template <Handle V>
+constexpr Value fold_matrix(V x, const linalg::Folding& folding) {
+  if (!is_small(x)) return emit<FoldMatrix>(x.builder, x.type(), {x}, x.shape(), folding.code()).with_mask(x.masked);
+  const int columns = int(x.extent(1).attribute());
+  Values all(unrolled_size(x.shape()));
+  for (int e = 0; e < all.size(); ++e) {
+    const int i = e / columns;
+    const int j = e % columns;
+    const int side = i > j ? 0 : i == j ? 1 : 2;
+    V sum = folding.own[side] != 0 ? V(element(x, e)) * (folding.own[side] / 2.0) : Value{};
+    if (folding.mirrored[side] != 0) {
+      const V mirrored = V(conj(V(element(x, j * columns + i)))) * (folding.mirrored[side] / 2.0);
+      sum = sum ? sum + mirrored : mirrored;
+    }
+    all[e] = sum ? sum : constant(x, 0);
+  }
+  return from_elements(x, all, x.shape());
 }
 
 // An extent of the stored factors: their rows if the attribute is 0 or 1, for "batched"; else the length of a row of
