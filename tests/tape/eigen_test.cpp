@@ -101,3 +101,12 @@ TEST_CASE("sparse matrices hold Vars, and multiply them") {
   // (a + c) a + b c  +  5 c  +  a + b + c  +  (a + c)^2
   CHECK(first_order(f, vector_of({1, 2, 3})).gradient == vector_of({5 + 1 + 8, 3 + 1, 3 + 5 + 1 + 8}));
 }
+
+TEST_CASE("a pruned product of very sparse matrices") {
+  const auto f = [](const Vars& x) {
+    Eigen::SparseMatrix<V> s(100, 100);
+    s.insert(3, 7) = x[0], s.insert(7, 9) = x[1];
+    return Eigen::SparseMatrix<V>((s * s).pruned()).coeff(3, 9);
+  };
+  CHECK(first_order(f, vector_of({2, 3})).gradient == vector_of({3, 2}));
+}

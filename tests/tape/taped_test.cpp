@@ -1,6 +1,7 @@
-#include <thread>
-
 #include <pthread.h>
+
+#include <Eigen/Core>
+#include <thread>
 
 #include "support/allocations.hpp"
 #include "tape/vars.hpp"

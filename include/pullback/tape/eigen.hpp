@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <Eigen/SparseCore>
 
 #include "pullback/tape/standard.hpp"
 
@@ -93,6 +94,20 @@ struct generic_product_impl<Lhs, Rhs, DenseShape, DenseShape, GemmProduct> : pul
 template <class Lhs, class Rhs>
   requires pullback::detail::VarOperands<typename Lhs::Scalar, typename Rhs::Scalar>
 struct generic_product_impl<Lhs, Rhs, DenseShape, DenseShape, GemvProduct> : pullback_product<Lhs, Rhs> {};
+
+// In its other mode, the accumulator of a pruned sparse product lays a list over live scalars.
+#define PULLBACK_STAYS_DENSE(T, I)                                        \
+  template <>                                                             \
+  inline void AmbiVector<pullback::Var<T>, I>::init(double /*density*/) { \
+    init(int(IsDense));                                                   \
+  }
+#define PULLBACK_FOR_INDICES(T)  \
+  PULLBACK_STAYS_DENSE(T, short) \
+  PULLBACK_STAYS_DENSE(T, int) PULLBACK_STAYS_DENSE(T, long) PULLBACK_STAYS_DENSE(T, long long)
+PULLBACK_FOR_INDICES(float)
+PULLBACK_FOR_INDICES(double)
+#undef PULLBACK_FOR_INDICES
+#undef PULLBACK_STAYS_DENSE
 
 }  // namespace internal
 }  // namespace Eigen

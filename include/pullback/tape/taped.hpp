@@ -196,7 +196,8 @@ auto trace_taped(const Function& f, const Originals<Original...>& originals, std
 template <class F>
 class Taped {
  public:
-  constexpr explicit Taped(F f) : f_{std::move(f)} {}
+  // The tag keeps a copy from asking whether this converts to F, which for a std::function would call it.
+  constexpr Taped(std::in_place_t /*tag*/, F f) : f_{std::move(f)} {}
 
   template <class... A>
   auto operator()(const A&... arguments) const {
@@ -257,7 +258,7 @@ struct Interception<Function, A...> {
 // Makes an op of a function in ordinary C++. It gets its differentiated arguments as Vars, and the others as they are.
 template <class F>
 constexpr auto taped(F f) {
-  return detail::Taped<F>(std::move(f));
+  return detail::Taped<F>(std::in_place, std::move(f));
 }
 
 }  // namespace pullback

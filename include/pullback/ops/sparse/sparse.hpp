@@ -28,7 +28,7 @@ class Sparse {
     static_assert(detail::FormOf<Other>::rank == 1,
                   "pullback: a sparse operand's values are a vector; write pb::reshape first.");
     // The pattern joins the trace at once, since it may belong to a matrix that dies before the result is used.
-    const auto kept = [&other](const auto& part) {
+    const auto kept = [&](const auto& part) {
       if constexpr (Traced<Other>) return detail::lift(other.trace_, part);
       else return part;
     };
