@@ -26,11 +26,10 @@ using Function = Vars (*)(Vars x, const V& w, const Case& c);
 // The gradient comes from a first-order tape, and the product from a second-order one.
 Result run(const Case& c, Function f) {
   using Eigen::ArrayXd;
-  const auto op = pb::taped(f);
-  const auto with_case = [&](auto x, auto w) { return op(x, w, std::cref(c)); };
+
   const Array& x = c.input("x");
-  const auto [first, second] = pb::jvp<0, 1>(pb::vjp<0, 1>(with_case))(
-      ArrayXd(read(x)), c.input("w").scalar<double>(), ArrayXd(read(c.cotangent())),
+  const auto [first, second] = pb::jvp<0, 1>(pb::vjp<0, 1>(pb::taped(f)))(
+      ArrayXd(read(x)), c.input("w").scalar<double>(), c, ArrayXd(read(c.cotangent())),
       std::tuple(ArrayXd(direction(c, "x")), direction(c, "w")(0)));
   const auto named = [&](const auto& parts) {
     return NamedArrays{{"x", written(std::get<0>(parts), x)}, {"w", Array(std::get<1>(parts))}};

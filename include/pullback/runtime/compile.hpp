@@ -173,6 +173,18 @@ template <class F, class Signature>
 concept CapturesTraced =
     !std::is_empty_v<F> && (tree_of<decltype(probe<Signature>(std::declval<const F&>(), nullptr))> & 2) == 0;
 
+// Whether F records one leaf of data at one place. If the program has no other, its twins are surely one.
+template <class F>
+inline constexpr bool captures_once = false;
+
+template <class F, class Merged>
+constexpr bool twins_may_differ() {
+  int leaves = 0;
+  for (int id = 1; captures_once<F> && id < Merged::program.size; ++id)
+    leaves += int(Merged::program.steps[id].op->id == Registered<Captured>::op.id);
+  return Merged::twin_count > 0 && leaves != 1;
+}
+
 // Calls `visit<Lowered, Results>(recorder, handles)` with the program that stands for this call of f.
 template <class Signature, class F>
 [[gnu::always_inline]] constexpr void with_program(const F& f, const Keeper& keeper, const auto& visit) {
@@ -196,7 +208,7 @@ template <class Signature, class F>
     };
     using Merged = ReplayedProgram<tree, Signature, 0>;
     if (attempt.template operator()<Merged>()) return;
-    if constexpr (Merged::twin_count > 0) {
+    if constexpr (twins_may_differ<F, Merged>()) {
       if (!attempt.template operator()<UnmergedProgram<tree, Signature>>())
         fail<LimitError>(
             "trace",

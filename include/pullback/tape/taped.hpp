@@ -224,6 +224,12 @@ struct TapedInPlace {
   }
 };
 
+// A transform traces its function once, so no program is needed for the case of several sessions.
+template <class F, class... Original>
+inline constexpr bool captures_once<TapedInPlace<F, Original...>> = true;
+template <class Rule, class F>
+inline constexpr bool captures_once<Transform<Rule, F>> = captures_once<F>;
+
 template <class F, class... A>
 auto in_place(const Taped<F>& f, const A&... arguments) {
   return TapedInPlace<F, A...>{{&f.function()}, {&arguments...}};
