@@ -1,5 +1,5 @@
-# Every docs/examples/NAME.cpp is the program NAME_example, optimised as a user would build it, and a test.
-set(PULLBACK_EXAMPLE_FLAGS -O2 CACHE STRING "How the examples are optimised")
+# Every docs/examples/NAME.cpp is the program NAME_example, and a test. -O1 runs them in seconds and builds them sooner.
+set(PULLBACK_EXAMPLE_FLAGS -O1 CACHE STRING "How the examples are optimised")
 find_sources(examples docs/examples/*.cpp)
 foreach(source IN LISTS examples)
   cmake_path(GET source STEM stem)

@@ -28,6 +28,7 @@ endfunction()
 file(GLOB umbrella CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/pullback/pullback.hpp)
 add_precompiled_header(library_header <Eigen/Dense> ${umbrella})
 
+include(../cmake/batches.cmake)
 include(conformance/conformance.cmake)
 if(BUILD_TESTING)
   include(../cmake/unit_tests.cmake)

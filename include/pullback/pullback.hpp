@@ -2,6 +2,15 @@
 // works.
 #pragma once
 
+// GCC reports a template's parameter as shadowing any global that the user declares later, and its own AVX-512
+// intrinsics as reading unset values. Each header compiled alone still gets both warnings.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 #include "pullback/core/mistakes.hpp"
 // The rest, in order.
 #include "pullback/control/cond.hpp"
@@ -24,3 +33,7 @@
 #include "pullback/transforms/jvp.hpp"
 #include "pullback/transforms/show.hpp"
 #include "pullback/transforms/sparse_jacobian.hpp"
+
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif

@@ -4,7 +4,8 @@ find_package(nlohmann_json CONFIG REQUIRED)
 add_library(conformance_judge STATIC EXCLUDE_FROM_ALL conformance/judge.cpp)
 
 find_sources(runners conformance/*_ops.cpp)
-add_executable(conformance_runner EXCLUDE_FROM_ALL conformance/main.cpp conformance/read_cases.cpp ${runners})
+join_sources(batches conformance_ops ${runners})
+add_executable(conformance_runner EXCLUDE_FROM_ALL conformance/main.cpp conformance/read_cases.cpp ${batches})
 target_link_libraries(conformance_runner PRIVATE conformance_judge nlohmann_json::nlohmann_json)
 target_precompile_headers(conformance_runner REUSE_FROM library_header)
 

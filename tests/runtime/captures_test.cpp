@@ -31,6 +31,13 @@ TEST_CASE("twins with different data stay apart, and shared ones are one") {
   CHECK(close(std::get<1>(f(0.5)), 8 * std::sin(2.0) * std::cos(2.0)));
 }
 
+TEST_CASE("a derivative's results share its work") {
+  const double k = std::sqrt(4.0);
+  const auto f = [k](auto x, auto y) { return k * x * x * y; };
+  CHECK(pb::jvp<0, 1>(pb::value_and_grad<0, 1>(f))(3.0, 5.0, std::tuple(1.0, 0.0)) ==
+        std::tuple(std::tuple(90.0, 60.0, 18.0), std::tuple(60.0, 20.0, 12.0)));
+}
+
 TEST_CASE("sharing keeps a deep tree small") {
   CHECK(pb::grad([](auto x) { return halve_and_add<60>(x); })(3.0) == 1);
 }

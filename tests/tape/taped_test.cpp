@@ -1,3 +1,4 @@
+// Shared: the functions of vars.hpp.
 #include <pthread.h>
 
 #include <Eigen/Core>

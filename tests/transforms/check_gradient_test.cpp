@@ -101,3 +101,10 @@ TEST_CASE("every kind of argument and result is checked") {
   const pb::GradientReport report = pb::check_gradient(f, layer, 3, m.block(1, 1, 2, 3), z, 1e-3);
   CHECK((!report && report.argument == 3));
 }
+
+TEST_CASE("a gradient that is rounding noise, at an exact fit, raises no false alarm") {
+  const auto misfit = [](auto a, auto b) {
+    return pb::square(0.1 * a + 0.2 * b - 0.3) + pb::square(0.7 * a - 0.1 * b - 0.6);
+  };
+  CHECK(pb::check_gradient(misfit, 1.0, 1.0));
+}

@@ -61,6 +61,16 @@ constexpr Estimate central(Line& line, double step, const Precision& precision) 
   return {change / step, 0, precision.epsilon * magnitude / step, magnitude, change == 0};
 }
 
+// How much the slope changes over a unit step. At a minimum, an argument's last bit moves the slope by that times
+// epsilon.
+constexpr double curvature(Line& line) {
+  constexpr double step = 0x1p-6;
+  const Sample samples[] = {line.at(step), line.at(-step), line.at(0)};
+  for (const Sample& sample : samples)
+    if (!is_finite(sample.magnitude) || sample.magnitude > 1e300) return 0;
+  return size(samples[0].value + samples[1].value - 2 * samples[2].value) / (step * step);
+}
+
 // Richardson's extrapolation of three central differences, which is exact to sixth order.
 constexpr Estimate extrapolated(Line& line, double step, const Precision& precision) {
   Estimate d[3];

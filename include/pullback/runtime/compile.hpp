@@ -1,7 +1,7 @@
 // From a function and its placeholders to a program and its plan, all at compile time.
 #pragma once
 
-#include "pullback/core/binder.hpp"
+#include "pullback/core/results.hpp"
 #include "pullback/program/plan.hpp"
 #include "pullback/program/replay.hpp"
 
@@ -198,7 +198,7 @@ template <class Signature, class F>
     Recorder recorder(keeper);
     using Results = decltype(call_on<Signature>(f, NamedArguments<F>{}, PartsOf<Signature>{}));
     const auto results =
-        bundle_of(&recorder, call_on<Signature>(f, NamedArguments<F>{&recorder}, PartsOf<Signature>{}));
+        bundle_results<F>(&recorder, call_on<Signature>(f, NamedArguments<F>{&recorder}, PartsOf<Signature>{}));
     constexpr Name tree = tree_of<std::remove_const_t<decltype(results)>>;
     const auto attempt = [&]<class Lowered>() {
       int handles[unsigned(Lowered::path_count)];

@@ -120,6 +120,7 @@ class Comparison : differences::Line {
       found.allowed = precision.tolerance * size(numeric.slope) + 4 * (numeric.error() < cap ? numeric.error() : cap) +
                       16 * precision.epsilon * (numeric.magnitude + steepest_);
       const double gap = size(found.derived - numeric.slope);
+      if (gap > found.allowed) found.allowed += 64 * precision.epsilon * curvature(*this);
       found.badness = gap == 0 ? 0 : gap * 1e-30 < found.allowed ? gap / found.allowed : 1e30;
     }
     if (count == 1) {

@@ -36,6 +36,7 @@ template <class Choice, bool with_value>
 struct Gradient;
 template <int... I, bool with_value>
 struct Gradient<Chosen<I...>, with_value> {
+  static constexpr bool is_derivative = true;
   using Choice = Chosen<I...>;
 
   template <class Default, class... A>
@@ -54,7 +55,7 @@ struct Gradient<Chosen<I...>, with_value> {
       const auto value = Choice::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
       using R = std::remove_const_t<decltype(value)>;
       if constexpr (demand<is_real_scalar<R>(), Mistake::array_result, F>()) {
-        const auto all = close<Pulling>(opened, bundle_of(opened.trace_, value));
+        const auto all = close<Pulling>(opened, bundle_results<F>(opened.trace_, value));
         const auto gradient =
             Choice::template on_layouts<false>(unbundle<typename Choice::template Pack<A...>, 1>(all), arguments...);
         if constexpr (with_value) {
@@ -81,6 +82,7 @@ struct Gradient<Chosen<I...>, with_value> {
 
 template <class Choice>
 struct VectorJacobian {
+  static constexpr bool is_derivative = true;
   template <class Default, class... A>
   using Result = std::tuple<std::tuple_element_t<0, Default>, typename Choice::template Owned<A...>>;
 
@@ -95,7 +97,8 @@ struct VectorJacobian {
                     "pullback: the last argument of vjp is a cotangent shaped like the function's result; pass a tuple "
                     "for a tuple.");
       const auto cotangent = on_layout_of<true>(value, nth<count>(arguments...));
-      const auto all = close<Pulling>(opened, bundle_of(opened.trace_, value), bundle_of(opened.trace_, cotangent));
+      const auto all =
+          close<Pulling>(opened, bundle_results<F>(opened.trace_, value), bundle_of(opened.trace_, cotangent));
       const auto pulled = unbundle<typename Choice::template Pack<A...>, leaf_count<R>()>(all);
       return std::tuple{unbundle<R>(all), Choice::template on_layouts<false>(pulled, arguments...)};
     } else {

@@ -212,6 +212,7 @@ template <class Choice, bool second_order>
 struct Jacobian;
 template <int... I, bool second_order>
 struct Jacobian<Chosen<I...>, second_order> {
+  static constexpr bool is_derivative = true;
   using Choice = Chosen<I...>;
   template <class Default, class... A>
   using Result = Default;
@@ -229,7 +230,7 @@ struct Jacobian<Chosen<I...>, second_order> {
           "pb::vjp.");
       constexpr bool several = second_order ? sizeof...(I) > 1 : is_tuple<R>;
       using All = Blocks<std::conditional_t<several, R, std::tuple<R>>, Xs, second_order>;
-      const auto all = close<All>(opened, bundle_of(opened.trace_, value));
+      const auto all = close<All>(opened, bundle_results<F>(opened.trace_, value));
       if constexpr (!several) return All::template row<0>(all, PartsOf<Xs>{});
       else
         return [&]<int... i>(std::integer_sequence<int, i...>) {

@@ -22,6 +22,7 @@ struct Pushing {
 
 template <class Choice>
 struct JacobianVector {
+  static constexpr bool is_derivative = true;
   template <class Default, class... A>
   using Result = Default;
 
@@ -36,7 +37,8 @@ struct JacobianVector {
       const auto opened = Choice::template open_variables<F>(arguments...);
       const auto value = Choice::call(f, opened, UpTo<count>{}, arguments...);
       using R = std::remove_const_t<decltype(value)>;
-      const auto all = close<Pushing>(opened, bundle_of(opened.trace_, value), bundle_of(opened.trace_, tangent));
+      const auto all =
+          close<Pushing>(opened, bundle_results<F>(opened.trace_, value), bundle_of(opened.trace_, tangent));
       const auto result = unbundle<R>(all);
       return std::tuple{result, on_layout_of<false>(result, unbundle<R, leaf_count<R>()>(all))};
     } else {
@@ -47,6 +49,7 @@ struct JacobianVector {
 
 template <class Choice>
 struct HessianVector {
+  static constexpr bool is_derivative = true;
   template <class Default, class... A>
   using Result = typename Choice::template Owned<A...>;
 

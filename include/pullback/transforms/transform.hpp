@@ -81,6 +81,9 @@ class Transform {
   [[no_unique_address]] F f_;
 };
 
+template <class Rule, class F>
+inline constexpr bool unbundles_once<Transform<Rule, F>> = requires { Rule::is_derivative; };
+
 template <int k, class... A>
 using Nth = std::tuple_element_t<std::size_t(k), std::tuple<A...>>;
 
