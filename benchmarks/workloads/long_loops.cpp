@@ -33,8 +33,11 @@ struct Indexed {
   double gradient(Eigen::Index n) { return pb::grad(smooth).into(work, dy.head(n))(y.head(n)), dy[0]; }
 };
 
-const bool added =
-    bench::comparison<Budgeted>("10^6 steps in 16 MB: gradient over value", 6, bench::Results::equal, [](Budgeted& s) { return s.gradient(); }, [](Budgeted& s) { return s.forward(); }) &&
-    bench::comparison<Indexed>("loop over y(i): 10^5 steps over 10^4", 12, bench::Results::different, [](Indexed& s) { return s.gradient(100'000); }, [](Indexed& s) { return s.gradient(10'000); });
+const bool added = bench::comparison<Budgeted>(
+                       "10^6 steps in 16 MB: gradient over value", 6, bench::Results::equal,
+                       [](Budgeted& s) { return s.gradient(); }, [](Budgeted& s) { return s.forward(); }) &&
+                   bench::comparison<Indexed>(
+                       "loop over y(i): 10^5 steps over 10^4", 12, bench::Results::different,
+                       [](Indexed& s) { return s.gradient(100'000); }, [](Indexed& s) { return s.gradient(10'000); });
 
 }  // namespace

@@ -18,13 +18,13 @@ struct Placement {
   int first_action;  // for a step that opens a scope
   int action_count;
   // storage.hpp
-  int position;  // in the order of execution
-  int end;       // for a scope or its closer: the position after all that is inside
-  int owner;     // the step whose memory it uses
-  int cell;      // among the scalars of its type, or among the arrays
-  int slot;      // the workspace's buffer, or -1
-  int fixed;     // its offset on the stack, or -1
-  int output;    // the result that it may be written straight into, or -1
+  int position;   // in the order of execution
+  int end;        // for a scope or its closer: the position after all that is inside
+  int owner;      // the step whose memory it uses
+  int cell;       // among the scalars of its type, or among the arrays
+  int slot;       // the workspace's buffer, or -1
+  int fixed;      // its offset on the stack, or -1
+  int output;     // the result that it may be written straight into, or -1
   bool inherits;  // that memory from the step that it updates
 };
 

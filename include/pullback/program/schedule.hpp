@@ -126,7 +126,8 @@ class Schedule {
     List<int> needed(program_.size);  // the first phase where more than a total reads it, counted likewise
     for (int id = program_.size - 1; id > 0; --id) {
       const Node& node = nodes_[id];
-      const bool flexible = program_.steps[id].rank == 0 && program_.has(id, trait::elementwise | trait::reduces) && !program_.has(id, trait::check);
+      const bool flexible = program_.steps[id].rank == 0 && program_.has(id, trait::elementwise | trait::reduces) &&
+                            !program_.has(id, trait::check);
       if (!flexible) due[id] = never - node.phase;
       const int need = node.movable && !places_[id].stored ? needed[id] : flexible ? 0 : never - node.phase;
       for (int e = node.edges; e != 0; e = edges_[e].next) {
@@ -139,10 +140,13 @@ class Schedule {
     List<int> wanted(program_.size);
     for (int id = 1; id < program_.size; ++id) {
       Node& node = nodes_[id];
-      if (node.movable && program_.has(id, trait::source) && !places_[id].stored && needed[id] != 0) wanted[id] = never - needed[id];
+      if (node.movable && program_.has(id, trait::source) && !places_[id].stored && needed[id] != 0)
+        wanted[id] = never - needed[id];
       for (int e = node.edges; e != 0; e = edges_[e].next)
-        if (edges_[e].fusable && nodes_[edges_[e].input].movable && wanted[edges_[e].input] > wanted[id]) wanted[id] = wanted[edges_[e].input];
-      if (program_.has(id, trait::reduces) && wanted[id] > node.phase && wanted[id] <= never - due[id]) node.phase = wanted[id];
+        if (edges_[e].fusable && nodes_[edges_[e].input].movable && wanted[edges_[e].input] > wanted[id])
+          wanted[id] = wanted[edges_[e].input];
+      if (program_.has(id, trait::reduces) && wanted[id] > node.phase && wanted[id] <= never - due[id])
+        node.phase = wanted[id];
     }
     place_early();
   }

@@ -16,7 +16,9 @@ struct GatherPoints {
   }
   static constexpr bool by_packs = true;
   template <int width>
-  PULLBACK_INLINE static void move_pack(auto* x, auto* ids, auto* y) { gather_pack<width, false>(x, ids, y); }
+  PULLBACK_INLINE static void move_pack(auto* x, auto* ids, auto* y) {
+    gather_pack<width, false>(x, ids, y);
+  }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
     return add_points(g, zeros_like(in[0]), in.from(1));
   }
@@ -33,7 +35,9 @@ struct AddPoints {
   }
   static constexpr bool by_packs = true;
   template <int width>
-  PULLBACK_INLINE static void move_pack(auto* y, auto* ids, auto* values) { scatter_add_pack<width, false>(y, ids, values); }
+  PULLBACK_INLINE static void move_pack(auto* y, auto* ids, auto* values) {
+    scatter_add_pack<width, false>(y, ids, values);
+  }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
     return Cotangents{{gather_points(g, in.from(2)), g}};
   }
