@@ -6,7 +6,7 @@ namespace {
 using namespace std::complex_literals;
 using Eigen::ArrayXcd, Eigen::ArrayXd, Eigen::MatrixXcd, Eigen::MatrixXd;
 
-static_assert(pb::grad([](auto z) { return pb::abs2(z); })(3.0 + 4.0i) == 6.0 + 8.0i);
+static_assert(pb::grad([](auto z) { return pb::abs2(z); })(std::complex(3.0, 4.0)) == std::complex(6.0, 8.0));
 
 }  // namespace
 

@@ -39,5 +39,5 @@ TEST_CASE("a program may have over 2,000 steps") {
     for (int degree = 2; degree <= 420; ++degree) sum = 1 + x * sum;
     return sum;
   };
-  CHECK(pb::grad(geometric)(1.0) == 420 * 421 / 2);
+  CHECK(pb::grad(geometric)(1.0) == 420.0 * 421 / 2);
 }

@@ -68,7 +68,10 @@ struct Closing : Recipe {
 // Starts to trace `Body`. `Recipe::open(operands...)` gives the value that the body's arguments are taken from.
 template <class Recipe, class Body, class Form = form::Bundle, Traced... X>
 constexpr auto open(const X&... operand) {
-  constexpr Name body = ((tree_of<X> == unnamed) && ...) ? 0 : hash_of<Body>();
+  constexpr Name body = [] {
+    if constexpr (((tree_of<X> == unnamed) && ...)) return Name(0);
+    else return distinct_name<Body>();
+  }();
   return record_traced<Opening<Recipe, body>, Form>(operand...);
 }
 

@@ -40,7 +40,7 @@ class BorrowedDense : public StridedMap<Object> {
 
   template <class T>
   static auto still_borrowed(const T& x) {
-    if constexpr (InMemory<T>) return BorrowedDense<typename T::PlainObject>(x);
+    if constexpr (InMemory<T>) return BorrowedDense<typename T::PlainObject>(x.derived());
     else return x;
   }
 

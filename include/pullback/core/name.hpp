@@ -39,4 +39,12 @@ struct Define {
 template <auto key>
 using Defined = std::remove_pointer_t<decltype(definition(Key<key>{}))>;
 
+// A name that no other type in this translation unit has. Clang spells all the closures in one macro call alike.
+template <class T, Name key = ~hash_of<T>()>
+consteval Name distinct_name() {
+  if constexpr (!requires(T*) { definition(Key<key>{}); }) return sizeof(Define<key, T>) > 0 ? key : 0;
+  else if constexpr (std::is_same_v<Defined<key>, T>) return key;
+  else return distinct_name<T, key + 1>();
+}
+
 }  // namespace pullback::detail

@@ -92,7 +92,7 @@ class Workspace {
   constexpr Workspace() = default;
   constexpr explicit Workspace(Limits settings) : limits(settings) {}
   constexpr Workspace(const Workspace& other) : limits(other.limits), threads(other.threads) {}
-  constexpr Workspace(Workspace&& other) noexcept : Workspace(other) { swap_memory(other); }
+  constexpr Workspace(Workspace&& other) noexcept : limits(other.limits), threads(other.threads) { swap_memory(other); }
   constexpr Workspace& operator=(Workspace other) noexcept {
     limits = other.limits, threads = other.threads;
     swap_memory(other);

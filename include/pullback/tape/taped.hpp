@@ -169,7 +169,7 @@ auto record_call(Trace* trace, const Function& f, const Inputs& inputs, const So
         auto* call = new (room) Call(f, source...);
         keeper.at_end(keeper.owner, call, [](void* object) { static_cast<Call*>(object)->~Call(); });
         const auto address = std::int64_t(std::bit_cast<std::intptr_t>(static_cast<Session<T>*>(call)));
-        using Recipe = Taping<T, hash_of<F>(), std::integer_sequence<bool, OnTape<LeafOf<Held, leaf>>...>,
+        using Recipe = Taping<T, distinct_name<F>(), std::integer_sequence<bool, OnTape<LeafOf<Held, leaf>>...>,
                               Retyped<FormOf<LeafOf<Answer, k>>, type_of<T>>...>;
         return record_traced<Recipe, form::Bundle>(lift(trace, address), bundle_of(trace, inputs));
       }

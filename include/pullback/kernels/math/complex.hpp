@@ -40,6 +40,21 @@ PULLBACK_FROM_STD(acosh)
 PULLBACK_FROM_STD(atanh)
 #undef PULLBACK_FROM_STD
 
+// Clang cannot run libstdc++ 12's complex operators in a constant expression.
+template <ComplexScalar Z>
+PULLBACK_INLINE constexpr Z add(Z a, Z b) {
+  return Z(a.real() + b.real(), a.imag() + b.imag());
+}
+template <ComplexScalar Z>
+PULLBACK_INLINE constexpr Z sub(Z a, Z b) {
+  return Z(a.real() - b.real(), a.imag() - b.imag());
+}
+template <ComplexScalar Z>
+PULLBACK_INLINE constexpr Z mul(Z a, Z b) {
+  if (!__builtin_is_constant_evaluated()) return a * b;
+  return Z(a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real());
+}
+
 template <ComplexScalar Z>
 constexpr bool is_nan(Z z) {
   return math::is_nan(z.real()) || math::is_nan(z.imag());
