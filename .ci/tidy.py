@@ -1,7 +1,7 @@
 """Runs clang-tidy over the project: tidy.py BUILD_DIR JOBS [REGEX].
 
 Much of a file's cost is walking Eigen and Catch2, so files with equal flags are joined into batches, each file in a
-namespace of its own. A batch that does not compile that way is checked again file by file.
+namespace of its own.
 """
 
 import json
@@ -13,10 +13,10 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-BATCH_SIZE = 6
+BATCH_SIZE = 8
 CONFIG = Path(__file__).resolve().parent.parent / ".clang-tidy"
 # What cannot move into another namespace.
-NEEDS_GLOBAL_SCOPE = re.compile(r"PULLBACK_STRUCT|\bmain\(|^namespace \w[\w:]* \{|^template <>|^struct \w+::|^#(if|define)", re.M)
+NEEDS_GLOBAL_SCOPE = re.compile(r"^// Shared:|^namespace \w[\w:]* \{|^template <>|^struct \w+::|^#(if|define)", re.M)
 
 
 def tidy(source, flags):
@@ -26,7 +26,7 @@ def tidy(source, flags):
 
 def joined(sources):
     includes = [line for source in sources for line in re.findall(r'^#include [<"][^>"]+[>"]', source.read_text(), re.M)]
-    lines = list(dict.fromkeys(includes))
+    lines = list({line[len("#include <") : -1]: line for line in includes}.values())
     for i, source in enumerate(sources):
         lines += [f"namespace file{i} {{", f'#include "{source}"  // NOLINT', "}"]
     return "\n".join(lines) + "\n"
@@ -37,11 +37,10 @@ def check(sources, flags, scratch):
     if len(sources) > 1:
         scratch.write_text(joined(sources))
         result = tidy(scratch, [*flags, f"-iquote{sources[0].parent}"])
-        if "[clang-diagnostic-error]" in result.stdout:
-            return "".join(check([source], flags, scratch) for source in sources)
     else:
         result = tidy(sources[0], flags)
-    print("clang-tidy:", *(source.name for source in sources), flush=True)
+    print("clang-tidy:", *(source.name for source in sources), "FAILED" * bool(result.returncode), flush=True)
+    scratch.with_suffix(".log").write_text(result.stdout)
     return (result.stdout or f"clang-tidy ended with status {result.returncode}\n") if result.returncode else ""
 
 
@@ -52,7 +51,8 @@ def batches(build, pattern):
         generated = build in source.parents and source.name != "all_headers.cpp"
         if generated or source.parent.name == "compile_fail" or not re.search(pattern, str(source)):
             continue
-        flags = tuple(shlex.split(entry["command"])[1:-4])  # Without the compiler and "-o OBJECT -c SOURCE".
+        flags = shlex.split(entry["command"])[1:-4]  # Without the compiler and "-o OBJECT -c SOURCE".
+        flags = tuple(flag for flag in flags if not re.match("-[WO]", flag))
         groups[flags, source if NEEDS_GLOBAL_SCOPE.search(source.read_text()) else source.parent].append(source)
     for (flags, _), sources in groups.items():
         for start in range(0, len(sources), BATCH_SIZE):

@@ -6,6 +6,10 @@
 // through a hook; otherwise the definitions below stand in front of glibc's. Elsewhere the count is skipped.
 #pragma once
 
+#if __has_include(<mm_malloc.h>) && defined(__SSE__)
+#include <mm_malloc.h>  // Clang's declares posix_memalign in a way that must come before the definition below.
+#endif
+
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
