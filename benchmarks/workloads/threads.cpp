@@ -16,8 +16,8 @@ constexpr auto waves = [](auto x) { return (sin(x) * exp(x) + tanh(x)).sum(); };
 constexpr auto layer = [](auto W, auto X) { return pb::tanh(X * W).sum(); };
 
 struct Large {
-  Eigen::MatrixXd X = hand_written::uniform(40, 20'000, 8), inputs = hand_written::uniform(41, 256, 256),
-                  W = inputs / 16, dW;
+  Eigen::MatrixXd X = hand_written::uniform(40, 20'000, 8), batch = hand_written::uniform(41, 256, 256), W = batch / 16,
+                  dW;
   Eigen::VectorXd w = hand_written::uniform(42, 8), dw;
   Eigen::ArrayXd y = hand_written::integers(43, 20'000, 2).cast<double>(), x = hand_written::uniform(44, 50'000), dx;
   pb::Workspace work;
@@ -40,7 +40,7 @@ const bool added =
         "two threads: logistic on 20,000 rows",
         [](Large& s, pb::Workspace& work) { pb::value_and_grad(logistic).into(work, s.value, s.dw)(s.w, s.X, s.y); }) &&
     two_over_one("two threads: a 256 by 256 layer", [](Large& s, pb::Workspace& work) {
-      pb::value_and_grad(layer).into(work, s.value, s.dW)(s.W, s.inputs);
+      pb::value_and_grad(layer).into(work, s.value, s.dW)(s.W, s.batch);
     });
 
 }  // namespace
