@@ -15,7 +15,7 @@ inline constexpr bool has_threads = false;
 
 inline constexpr int max_parts = 64;
 
-// `work` counts arithmetic operations on single numbers. Waking a thread takes as long as some 30,000 of them.
+// `work` counts arithmetic operations on single numbers. A part must have enough to repay waking its thread.
 constexpr int parts_for(int threads, Index work) {
   if (!has_threads || std::is_constant_evaluated()) return 1;
   const Index most = work / 100'000 < max_parts ? work / 100'000 : max_parts;
