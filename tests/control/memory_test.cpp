@@ -73,10 +73,13 @@ TEST_CASE("a loop keeps only what its backward pass reads") {
 
 TEST_CASE("checkpoint computes again instead of keeping") {
   constexpr auto layer = [](auto x) { return sin(sin(x) * x.mean()); };
-  const auto kept = [](auto x) { return decltype(layer){}(decltype(layer){}(x)).squaredNorm(); };
+  const auto kept = [](auto x) {
+    const decltype(layer) once;
+    return once(once(once(once(x)))).squaredNorm();
+  };
   const auto again = [](auto x) {
     const auto once = pb::checkpoint(decltype(layer){});
-    return once(once(x)).squaredNorm();
+    return once(once(once(once(x)))).squaredNorm();
   };
   const ArrayXd x = random_vector(1000).array() + 2;
   pb::Workspace large;

@@ -116,3 +116,12 @@ TEST_CASE("a function whose result changes size between runs is refused") {
   const auto growing = [&](const Vars& x) { return Vars::Constant(++size, x[0]).eval(); };
   CHECK_THROWS_AS(pb::jvp(pb::taped(growing))(vector_of({1}), vector_of({1})), pb::ShapeError);
 }
+
+TEST_CASE("a taped function reads borrowed data in place") {
+  const VectorXd weights = vector_of({2, 3});
+  const double* seen = nullptr;
+  const auto weighted =
+      pb::taped([&](const auto& v, const auto& w) { return seen = w.data(), V(v[0] * w[0] + v[1] * w[1]); });
+  CHECK(pb::grad([&](auto x) { return weighted(x, pb::ref(weights)); })(vector_of({1, 1})) == weights);
+  CHECK(seen == weights.data());
+}

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "pullback/core/borrowed.hpp"
 #include "pullback/tape/call.hpp"
 #include "pullback/tape/steps.hpp"
 #include "pullback/transforms/transform.hpp"
@@ -108,6 +109,10 @@ auto untraced_source(const X& x) {
 template <class X>
 auto untraced_source(const Borrowed<X>& x) {
   return Lent<X>{x.object};
+}
+template <class Object>
+auto untraced_source(const BorrowedDense<Object>& x) {
+  return Copied<BorrowedDense<Object>>{x};  // It is a map, so its elements stay where they are.
 }
 
 template <bool as_vars, int k, class X, class... Original>

@@ -3,6 +3,7 @@
 
 #include <tuple>
 
+#include "pullback/core/binder.hpp"
 #include "pullback/ops/linalg/solve.hpp"
 
 namespace pullback {

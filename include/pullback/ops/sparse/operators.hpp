@@ -1,6 +1,7 @@
 // Eigen's operators and members on sparse matrices. They are the named ops of sparse.hpp and combine.hpp in disguise.
 #pragma once
 
+#include "pullback/ops/operators.hpp"
 #include "pullback/ops/sparse/combine.hpp"
 #include "pullback/ops/sparse/eigen.hpp"
 
