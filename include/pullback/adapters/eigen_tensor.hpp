@@ -28,8 +28,9 @@ struct PlainEigenTensor {
  private:
   static Extents<rank> shape_of([[maybe_unused]] const Array& x) {
     Extents<rank> shape{};
+    // `dimension` takes a signed axis in a map and an unsigned one in a tensor.
     if constexpr (rank > 0)
-      for (int axis = 0; axis < rank; ++axis) shape[std::size_t(axis)] = Index(x.dimension(axis));
+      for (int axis = 0; axis < rank; ++axis) shape[std::size_t(axis)] = Index(x.dimension(std::uint8_t(axis)));
     return shape;
   }
 };
