@@ -100,5 +100,11 @@ TEST_CASE("a function with state has loops and branches too") {
   CHECK(pb::grad(pb::grad(f))(2.0) == 3);
 
   // Within one macro call, the two bodies are spelled alike, and their loops have the same operands.
-  CHECK(pb::eval([rate](auto x) { return pb::fold(3, [&](auto a, auto i) { return a + pb::fold(3, [&](auto b, auto j) { return b + rate * i * (j + 5); }, x); }, x); })(0.0) == 27);
+  CHECK(
+      pb::eval([rate](auto x) {
+        return pb::fold(
+            3,
+            [&](auto a, auto i) { return a + pb::fold(3, [&](auto b, auto j) { return b + rate * i * (j + 5); }, x); },
+            x);
+      })(0.0) == 27);
 }

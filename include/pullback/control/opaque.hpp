@@ -156,7 +156,8 @@ struct Bridge {
   }
 
   template <int... k>
-  static auto recipe(std::integer_sequence<int, k...>) -> CallingOutside<distinct_name<Fn>(), FormOf<LeafOf<Result, k>>...>;
+  static auto recipe(std::integer_sequence<int, k...>)
+      -> CallingOutside<distinct_name<Fn>(), FormOf<LeafOf<Result, k>>...>;
 };
 
 // Not constexpr, so a function that reaches it is not frozen.

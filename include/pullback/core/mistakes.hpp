@@ -28,6 +28,9 @@ enum class Mistake : std::uint8_t {
   fixed_sizes,
   product_sizes,
   dot_sizes,
+  not_square,
+  right_side_rows,
+  real_indices,
   too_many_steps,
   opaque_derivative,
 };
@@ -49,6 +52,9 @@ void refuse() {
   static_assert(m != fixed_sizes, "pullback: the operands' fixed sizes differ; give them one size, or broadcast with .colwise() or .rowwise().");
   static_assert(m != product_sizes, "pullback: the fixed sizes of this matrix product differ; write .transpose(), .dot() or, for the element-wise product, .array().");
   static_assert(m != dot_sizes, "pullback: dot takes two vectors of one size; write a.cwiseProduct(b).sum() for matrices.");
+  static_assert(m != not_square, "pullback: this op takes a square matrix, or a tensor whose last two axes are one.");
+  static_assert(m != right_side_rows, "pullback: the right-hand side must have as many rows as the matrix; write .transpose() on a row vector.");
+  static_assert(m != real_indices, "pullback: indices must be integers; write pb::cast<int>(indices).");
   static_assert(m != too_many_steps, "pullback: the program has more than 12,000 steps, or more than Clang's -fconstexpr-steps allows; write repeated code as pb::fold, pb::map or array ops.");
   static_assert(m != opaque_derivative, "pullback: opaque code has no derivative of this order; give pb::custom a rule written in pullback's ops.");
   // clang-format on

@@ -23,7 +23,8 @@ struct NamedArguments {
   Recorder* recorder;
   template <int k, class Leaf>
   constexpr auto leaf() const {
-    return Expr<StrongForm<Leaf>, Naming<tree::Argument<StrongForm<Leaf>, k, distinct_name<F>()>, false>::name>(recorder, -1);
+    return Expr<StrongForm<Leaf>, Naming<tree::Argument<StrongForm<Leaf>, k, distinct_name<F>()>, false>::name>(
+        recorder, -1);
   }
 };
 

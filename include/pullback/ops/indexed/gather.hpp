@@ -211,7 +211,7 @@ template <detail::Operand Params, detail::Operand Indices, detail::IntegerOperan
 constexpr auto gather(const Params& params, const Indices& indices, const Axis&... axis) {
   using namespace detail;
   using F = FormOf<Params>;
-  static_assert(IdOperand<Indices>, "pullback: indices must be integers; write pb::cast<int>(indices).");
+  demand<IdOperand<Indices>, Mistake::real_indices, FormOf<Indices>>();
   static_assert(F::rank > 0, "pullback: a scalar has no axis to gather along; write pb::reshape(x, 1) first.");
   if constexpr (!IdOperand<Indices> || F::rank == 0) return params;  // so that no other error follows
   else return record<GatherAlong, AtRank<F, F::rank - 1 + FormOf<Indices>::rank>>(params, indices, axis...);

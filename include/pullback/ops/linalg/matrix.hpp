@@ -80,8 +80,9 @@ constexpr Value in_form(Handle auto x) {
 // The element type in which matrices are factored. Also refuses what cannot be a square matrix.
 template <class A, class... More>
 constexpr Type factored_type() {
-  static_assert(EigenForm<A> ? sizes_fit(A::rows, A::cols) : A::rank >= 2,
+  static_assert(EigenForm<A> || A::rank >= 2,
                 "pullback: this op takes a square matrix, or a tensor whose last two axes are one.");
+  demand<!EigenForm<A> || sizes_fit(A::rows, A::cols), Mistake::not_square, A>();
   return operand_type<Domain::floating, A, More...>();
 }
 

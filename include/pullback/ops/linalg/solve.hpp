@@ -143,9 +143,7 @@ constexpr auto record_solve(const A& a, const B& b, const auto&... flags) {
   using L = FormOf<A>;
   using R = FormOf<B>;
   constexpr int n = known_size(L::rows, L::cols);
-  static_assert(
-      !EigenForm<L> || !EigenForm<R> || sizes_fit(n, R::rows),
-      "pullback: the right-hand side must have as many rows as the matrix; write .transpose() on a row vector.");
+  demand<!EigenForm<L> || !EigenForm<R> || sizes_fit(n, R::rows), Mistake::right_side_rows, L, R>();
   using To = AppliedForm<L, R, factored_type<L, R>(), known_size(n, R::rows), R::cols>;
   return record<typename How::template Recipe<L, R, To>, To>(a, b, flags...);
 }
