@@ -35,4 +35,6 @@ if(BUILD_TESTING)
   include(../cmake/compile_fail.cmake)
   include(../cmake/pages.cmake)
   include(../cmake/header_checks.cmake)
+  add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DINCLUDE=${PROJECT_SOURCE_DIR}/include/pullback
+                               -P ${PROJECT_SOURCE_DIR}/cmake/layers.cmake)
 endif()

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pullback/control/leafwise.hpp"
-#include "pullback/control/switch.hpp"
+#include "pullback/scopes/switch.hpp"
 #include "pullback/transforms/transform.hpp"
 
 namespace pullback {
@@ -23,7 +23,7 @@ struct Branching {
   static constexpr Value close(V opened, V results) {
     Values closed{opened.input(0)};
     int k = 0;
-    (closed.push(map_pieces(V(converted(V(results.input(k++)), To::type)), [](V piece) { return piece; })), ...);
+    (closed.push(in_pieces(V(converted(V(results.input(k++)), To::type)))), ...);
     leave(closed[0]);
     return bundle(opened.builder, closed);
   }

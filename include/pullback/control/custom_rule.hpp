@@ -5,7 +5,7 @@
 #pragma once
 
 #include "pullback/control/leafwise.hpp"
-#include "pullback/control/scope.hpp"
+#include "pullback/scopes/scope.hpp"
 #include "pullback/transforms/transform.hpp"
 
 namespace pullback::detail {

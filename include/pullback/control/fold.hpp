@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pullback/control/leafwise.hpp"
-#include "pullback/control/loop_rules.hpp"
+#include "pullback/scopes/loop_rules.hpp"
 
 namespace pullback {
 
@@ -29,7 +29,7 @@ struct Looping {
       inputs.push(where(V(less(needed, 2)), 2, needed));
     }
     Values firsts;
-    for (const V x : state.inputs()) firsts.push(map_pieces(x, [](V piece) { return piece; }));
+    for (const V x : state.inputs()) firsts.push(in_pieces(x));
     const V loop = enter<Loop>(state, inputs);
     Values opened{counter_of(loop)};
     for (const V x : firsts) opened.push(map_pieces(x, [&](V piece) { return carry(loop, piece); }));

@@ -1,4 +1,4 @@
-// Values as loops and branches pass them: leaf by leaf, with small arrays as scalars, so that they stay in registers.
+// What the front ends of loops and branches do to a structure, leaf by leaf.
 #pragma once
 
 #include "pullback/core/binder.hpp"
@@ -6,19 +6,6 @@
 #include "pullback/runtime/evaluate.hpp"
 
 namespace pullback::detail {
-
-constexpr Values pieces_of(Handle auto x) {
-  if (is_small(x)) return elements_of(x, unrolled_size(x.shape()));
-  return {x};
-}
-
-// An array like x, made of `change(piece)` for each of its pieces.
-template <Handle V>
-constexpr Value map_pieces(V x, const auto& change) {
-  Values pieces = pieces_of(x);
-  for (Value& piece : pieces) piece = change(V(piece));
-  return is_small(x) ? from_elements(V(pieces[0]), pieces, x.shape()) : pieces[0];
-}
 
 // Whether `Test::of<FormOfLeafOfA, FormOfLeafOfB>` holds for all leaves, of which both have as many.
 template <class Test, class A, class B>

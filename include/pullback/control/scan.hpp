@@ -2,8 +2,8 @@
 #pragma once
 
 #include "pullback/control/fold.hpp"
-#include "pullback/control/vectorize.hpp"
 #include "pullback/ops/reduction.hpp"
+#include "pullback/scopes/vectorize.hpp"
 #include "pullback/transforms/transform.hpp"
 
 namespace pullback {

@@ -7,11 +7,11 @@
 
 #include <vector>
 
-#include "pullback/control/loop_rules.hpp"
 #include "pullback/ops/indexed/segment.hpp"
 #include "pullback/ops/linalg.hpp"
 #include "pullback/ops/sparse/dense_product.hpp"
 #include "pullback/runtime/workspace.hpp"
+#include "pullback/scopes/loop_rules.hpp"
 
 namespace pullback::detail {
 

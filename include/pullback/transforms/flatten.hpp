@@ -3,7 +3,8 @@
 // Leaves come in order, matrices by column and tensors by row, as in a Jacobian. Integers are left out.
 #pragma once
 
-#include "pullback/transforms/jacobian.hpp"
+#include "pullback/runtime/evaluate.hpp"
+#include "pullback/transforms/flat.hpp"
 
 namespace pullback {
 namespace detail {

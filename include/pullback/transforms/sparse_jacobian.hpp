@@ -11,6 +11,7 @@
 #include "pullback/ops/sparse/eigen.hpp"
 #include "pullback/transforms/dependence.hpp"
 #include "pullback/transforms/flatten.hpp"
+#include "pullback/transforms/grad.hpp"
 
 namespace pullback {
 namespace detail {

@@ -2,7 +2,7 @@
 // branch.
 #pragma once
 
-#include "pullback/control/scope.hpp"
+#include "pullback/scopes/scope.hpp"
 
 namespace pullback::detail {
 

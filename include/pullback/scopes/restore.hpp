@@ -3,7 +3,7 @@
 // for.
 #pragma once
 
-#include "pullback/control/loop.hpp"
+#include "pullback/scopes/loop.hpp"
 
 namespace pullback::detail {
 

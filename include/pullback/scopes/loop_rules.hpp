@@ -4,8 +4,8 @@
 // state.
 #pragma once
 
-#include "pullback/control/restore.hpp"
-#include "pullback/control/switch.hpp"
+#include "pullback/scopes/restore.hpp"
+#include "pullback/scopes/switch.hpp"
 
 namespace pullback::detail {
 

@@ -7,6 +7,7 @@
 #include "pullback/program/clone.hpp"
 #include "pullback/program/forward.hpp"
 #include "pullback/runtime/registers.hpp"
+#include "pullback/scopes/pieces.hpp"
 
 namespace pullback::detail {
 
@@ -46,12 +47,6 @@ constexpr bool has_steady_shape(Value x, Value scope) {
   for (const Value& n : outer_shape(x, scope))
     if (is_inside(n, scope)) return false;
   return true;
-}
-
-// The scalars that x lists, or x itself.
-constexpr Values listed_in(Value x) {
-  if (x.is<Elements>()) return x.inputs();
-  return {x};
 }
 
 // Unlike `variable`, this keeps a small array whole.

@@ -1,8 +1,8 @@
 // A loop, as steps, and how it runs. Its derivatives are in loop_rules.hpp.
 #pragma once
 
-#include "pullback/control/scope.hpp"
 #include "pullback/kernels/checkpoints.hpp"
+#include "pullback/scopes/scope.hpp"
 
 namespace pullback::detail {
 
@@ -19,9 +19,8 @@ struct Counter {
 struct Carry {
   static constexpr const char* name = "carry";
   static constexpr Traits traits = trait::given | trait::pinned | trait::unique | trait::has_pull;
-  static constexpr auto pull(auto /*g*/, auto /*y*/, const auto& /*in*/) {
-    return Cotangents{};
-  }  // The loop's rule does it.
+  // The loop's rule does it.
+  static constexpr auto pull(auto /*g*/, auto /*y*/, const auto& /*in*/) { return Cotangents{}; }
 };
 // What a carry becomes for the next iteration.
 struct Next {

@@ -1,7 +1,7 @@
 // Turns a loop over items whose body is scalar arithmetic into the same arithmetic on whole columns, which then fuses.
 #pragma once
 
-#include "pullback/control/loop.hpp"
+#include "pullback/scopes/loop.hpp"
 
 namespace pullback::detail {
 
