@@ -146,8 +146,12 @@ void factor_panel(const Factors<T>& f, Index first, Index width, T* scratch) {
       other[j] = T(0);
     }
     const T pivot = row[j] == T(0) ? T(1) : row[j];
+    const bool inverts = Real<T> && math::has_fma && is_moderate(pivot);
+    const auto pivots = splat<Strip<T>>(real_part(pivot));
+    const auto inverses = splat<Strip<T>>(inverts ? 1 / real_part(pivot) : 0);
     for (Index i = (j + 1) - (j + 1) % strip_width<T>; i < height; i += strip_width<T>) {
-      const Strip<T> multipliers = divided(load_strip(column + i), pivot);
+      const Strip<T> x = load_strip(column + i);
+      const Strip<T> multipliers = inverts ? exact_quotient(x, pivots, inverses) : divided(x, pivot);
       store_strip(column + i, multipliers);
       for (Index k = j + 1; k < width; ++k) {
         T* other = scratch + k * step + i;
@@ -203,8 +207,9 @@ template <class T>
 constexpr void factor(const Factors<T>& f, const Matrix<T>& a, T* scratch) {
   const Index n = f.order();
   if (std::is_constant_evaluated() || n <= max_small) return factor_plain(f, a);
-  copy_padded(f.lu, a);
   for (Index i = 0; i < n; ++i) {
+    if (const Index rows = least(copy_band, n - i); i % copy_band == 0)  // Rows are measured while they are in cache.
+      copy_padded(part(f.lu, i, 0, rows, n), part(a, i, 0, rows, n));
     Strip<T> sizes{};
     for (Index j = 0; j < n; j += strip_width<T>) sizes += math::abs(load_strip(&f.lu(i, j)));
     f.scale(i) = lane_sum(sizes);

@@ -103,21 +103,29 @@ constexpr Index product_scratch(Index rows, Index depth, Index columns) {
   return plain > flipped ? plain : flipped;
 }
 
+// Whole strips go straight to the result, unless they are so few that a second pass for the rest would cost more.
 template <class T>
 void multiply_large(const Product<T>& p, T* scratch) {
   const Matrix<T> right = padded_matrix(scratch, p.depth(), p.columns());
-  const Matrix<T> negated = padded_matrix(scratch + p.depth() * right.stride[0], p.rows(), p.columns());
+  const Index odd = p.columns() % strip_width<T>;
+  const Index direct = p.c.stride[2] == 1 && (odd == 0 || p.columns() > 2 * tile_width<T>) ? p.columns() - odd : 0;
+  const Index left = p.columns() - direct;
+  const Matrix<T> rest = padded_matrix(scratch + p.depth() * right.stride[0], p.rows(), left);
   const Index count = p.c.extent[0];
   const bool sums = p.c.stride[0] == 0;
   for (Index k = 0; k < count; ++k) {
-    if (k == 0 || p.b.stride[0] != 0) copy_padded(right, item(p.b, k));
-    if (k == 0 || !sums)
-      for (Index e = 0; e < p.rows() * negated.stride[0]; e += strip_width<T>)
-        store_strip(negated.data + e, Strip<T>{});
-    subtract_product(negated, item(p.a, k), right);
+    if (k == 0 || p.b.stride[0] != 0) {
+      copy_padded(right, item(p.b, k));
+      for (Index d = 0; d < p.depth() && p.scale != -1; ++d)
+        for (Index j = 0; j < p.columns(); j += strip_width<T>)
+          store_strip(&right(d, j), -p.scale * load_strip(&right(d, j)));
+    }
+    if (direct > 0) subtract_product(part(item(p.c, k), 0, 0, p.rows(), direct), item(p.a, k), right, !p.adds);
+    if (left == 0) continue;
+    subtract_product(rest, item(p.a, k), part(right, 0, direct, p.depth(), left), k == 0 || !sums);
     for (Index i = 0; i < p.rows() && (k == count - 1 || !sums); ++i)
-      combine_run(&p.c(k, i, 0), p.c.stride[2], &negated(i, 0), 1, p.columns(),
-                  [adds = p.adds, scale = p.scale]<class V>(V old, V sum) { return (adds ? old : V{}) - scale * sum; });
+      combine_run(&p.c(k, i, direct), p.c.stride[2], &rest(i, 0), 1, left,
+                  [adds = p.adds]<class V>(V old, V sum) { return adds ? old + sum : sum; });
   }
 }
 

@@ -56,6 +56,18 @@ PULLBACK_INLINE constexpr V quotient(V x, V pivot) {
   else return x / pivot;
 }
 
+// x / pivot without a division, where that is faster. Exact wherever the quotient is representable, so that a multiple
+// of a row cancels.
+template <class V>
+PULLBACK_INLINE constexpr V exact_quotient(V x, V pivot, [[maybe_unused]] V inverse) {
+  if constexpr (Packed<V> && math::has_fma) {
+    const V estimate = x * inverse;
+    return math::mul_add(math::mul_add(-estimate, pivot, x), inverse, estimate);
+  } else {
+    return quotient(x, pivot);
+  }
+}
+
 template <class T>
 inline constexpr int max_exponent = std::numeric_limits<RealPart<T>>::max_exponent;
 template <class T>

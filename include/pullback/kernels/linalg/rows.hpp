@@ -1,7 +1,4 @@
-// Row operations on padded row-major matrices, which all the blocked factorisations and solves come down to.
-//
-// Every entry has its products subtracted one by one, in order. So blocking changes no bit of a factorisation, and a
-// repeated row leaves an exactly zero pivot at any size.
+// Padded row-major matrices, on which all the blocked factorisations and solves work, and operations on their rows.
 #pragma once
 
 #include "pullback/kernels/linalg/lanes.hpp"
@@ -68,6 +65,9 @@ PULLBACK_INLINE ElementOf<V> lane_max(V v) {
   else return lane_max(math::at_least(half_of<0>(v), half_of<1>(v)));
 }
 
+// A transposing copy finishes this many rows at a time, so that it writes to few pages at once.
+inline constexpr Index copy_band = 8;
+
 // Copies any matrix into a padded one, and zeroes the padding.
 template <class T>
 [[gnu::noinline]] void copy_padded(const Matrix<T>& to, const Matrix<T>& from) {
@@ -95,12 +95,14 @@ template <class T>
     if (from.stride[0] == 1) {
       done = columns - columns % strip_width<T>;
       rows_done = rows - rows % 4;
-      for (Index j = 0; j < done; j += strip_width<T>) {
-        for (Index i = 0; i < rows_done; i += 4) {
-          Strip<T> v[4];
-          read_across(&from(i, j), from.stride[1], v);
-          PULLBACK_UNROLL
-          for (int e = 0; e < 4; ++e) store(to.data + (i + e) * step + j, v[e]);
+      for (Index band = 0; band < rows_done; band += copy_band) {
+        for (Index j = 0; j < done; j += strip_width<T>) {
+          for (Index i = band; i < least(band + copy_band, rows_done); i += 4) {
+            Strip<T> v[4];
+            read_across(&from(i, j), from.stride[1], v);
+            PULLBACK_UNROLL
+            for (int e = 0; e < 4; ++e) store(to.data + (i + e) * step + j, v[e]);
+          }
         }
       }
     }
@@ -108,88 +110,6 @@ template <class T>
   for (Index i = 0; i < rows; ++i) {
     const Index j = i < rows_done ? done : 0;
     for (Index k = j; k < columns; ++k) to.data[i * step + k] = from(i, k);
-  }
-}
-
-enum class Diagonal : std::uint8_t { none, unit, stored };
-
-// As many rows as keep the multipliers busy and still fit in registers.
-inline constexpr int tile_rows = pack_bytes == 64 ? 8 : 4;
-
-// c -= a b on one tile, with a's first `depth` columns. With a diagonal, a's next columns hold a lower triangle, by
-// which the tile is then divided. Missing rows repeat the last.
-template <int strips, class T>
-[[gnu::noinline]] void update_tile(T* c, Index c_step, const Matrix<T>& a, Index depth, const T* b, Index b_step,
-                                   Diagonal diagonal) {
-  const Index rows = a.extent[0];
-  const Index a_step = a.stride[1];
-  const T* row[unsigned(tile_rows)];
-  Strip<T> sum[unsigned(tile_rows)][unsigned(strips)];
-  PULLBACK_UNROLL
-  for (int r = 0; r < tile_rows; ++r) {
-    const Index i = least(r, rows - 1);
-    row[r] = a.data + i * a.stride[0];
-    for (int s = 0; s < strips; ++s) sum[r][s] = load_strip(c + i * c_step + s * strip_width<T>);
-  }
-  for (Index k = 0; k < depth; ++k) {
-    Strip<T> known[unsigned(strips)];
-    for (int s = 0; s < strips; ++s) known[s] = load_strip(b + k * b_step + s * strip_width<T>);
-    PULLBACK_UNROLL
-    for (int r = 0; r < tile_rows; ++r)
-      for (int s = 0; s < strips; ++s) sum[r][s] = minus_multiple(sum[r][s], row[r][k * a_step], known[s]);
-  }
-  PULLBACK_UNROLL
-  for (int r = 0; r < tile_rows; ++r) {
-    if (r >= rows) break;
-    if (diagonal != Diagonal::none) {
-      const T* triangle = row[r] + depth * a_step;
-      PULLBACK_UNROLL
-      for (int q = 0; q < r; ++q)
-        for (int s = 0; s < strips; ++s) sum[r][s] = minus_multiple(sum[r][s], triangle[q * a_step], sum[q][s]);
-      if (diagonal == Diagonal::stored)
-        for (int s = 0; s < strips; ++s) sum[r][s] = divided(sum[r][s], triangle[r * a_step]);
-    }
-    for (int s = 0; s < strips; ++s) store_strip(c + r * c_step + s * strip_width<T>, sum[r][s]);
-  }
-}
-
-// Runs the tiles of c. With a diagonal, b is c itself and a is its lower triangle.
-template <class T>
-[[gnu::noinline]] void update_tiles(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b, Diagonal diagonal) {
-  for (Index j = 0; j < c.extent[1]; j += 2 * strip_width<T>) {
-    const auto update = c.extent[1] - j > strip_width<T> ? update_tile<2, T> : update_tile<1, T>;
-    for (Index i = 0; i < c.extent[0]; i += tile_rows)
-      update(&c(i, j), c.stride[0], part(a, i, 0, least(tile_rows, c.extent[0] - i), a.extent[1]),
-             diagonal == Diagonal::none ? a.extent[1] : i, b.data + j, b.stride[0], diagonal);
-  }
-}
-
-// Two strips of this many rows stay in the first cache, and a square of this side in the second.
-inline constexpr Index cache_block = 128;
-
-// c -= a b. The rows of b and c are padded; a has any strides.
-template <class T>
-void subtract_product(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b) {
-  const Index columns = c.extent[1];
-  for (Index k = 0; k < a.extent[1] && columns > 0; k += cache_block) {
-    const Index depth = least(cache_block, a.extent[1] - k);
-    for (Index i = 0; i < c.extent[0]; i += cache_block) {
-      const Index rows = least(cache_block, c.extent[0] - i);
-      update_tiles(part(c, i, 0, rows, columns), part(a, i, k, rows, depth), part(b, k, 0, depth, columns),
-                   Diagonal::none);
-    }
-  }
-}
-
-// x = a^-1 x, for a's lower triangle and padded rows of x.
-template <class T>
-void substitute_rows(const Matrix<T>& x, const Matrix<T>& a, Diagonal diagonal) {
-  const Index columns = x.extent[1];
-  for (Index i = 0; i < x.extent[0]; i += cache_block) {
-    const Index rows = least(cache_block, x.extent[0] - i);
-    const Matrix<T> block = part(x, i, 0, rows, columns);
-    subtract_product(block, part(a, i, 0, rows, i), x);
-    update_tiles(block, part(a, i, i, rows, rows), block, diagonal);
   }
 }
 

@@ -91,16 +91,6 @@ class SmallLu {
   }
 
  private:
-  // Exact wherever x / pivot is representable, so that a multiple of a row cancels.
-  PULLBACK_INLINE static constexpr V exact_quotient(V x, V pivot, [[maybe_unused]] V inverse) {
-    if constexpr (Packed<V> && math::has_fma) {
-      const V estimate = x * inverse;
-      return math::mul_add(math::mul_add(-estimate, pivot, x), inverse, estimate);
-    } else {
-      return quotient(x, pivot);
-    }
-  }
-
   V a_[unsigned(N * N)];
   V inverse_[unsigned(N)];
   MaskOf<R> swaps_[unsigned(N * N)];

@@ -4,7 +4,7 @@
 // Plain loops run in constant expressions and cost little to compile, so matrices of small fixed size use only them.
 #pragma once
 
-#include "pullback/kernels/linalg/rows.hpp"
+#include "pullback/kernels/linalg/tiles.hpp"
 
 namespace pullback::detail::linalg {
 
