@@ -81,3 +81,8 @@ TEST_CASE("reductions on small fixed sizes") {
   rules::check_constant<extremes, a>(rules::leaves(extremes(m)));
   rules::check_constant<exponentials, a>(exponentials_by_loops(m));
 }
+
+// |(3, 4, 5)| = 6 in the 3-norm, whose slopes are sign(x) (x / 6)^2.
+constexpr auto three_norm_slopes = pb::grad([](auto x) { return pb::lpNorm<3>(x); });
+static_assert(pb::abs(three_norm_slopes(std::array{-3.0, 4.0, 5.0})[0] + 0.25) < 1e-14);
+static_assert(three_norm_slopes(std::array{0.0, 0.0, 0.0}) == std::array{0.0, 0.0, 0.0});

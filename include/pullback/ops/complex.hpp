@@ -1,4 +1,4 @@
-// Casts, and the parts, modulus and angle of a number that may be complex.
+// The parts, modulus and angle of a number that may be complex.
 #pragma once
 
 #include "pullback/ops/piecewise.hpp"
@@ -37,30 +37,7 @@ struct Angle : RealValued {
   static constexpr Value of(Handle auto z) { return atan2(imag(z), real(z)); }
 };
 
-template <Type type>
-struct Cast {
-  static constexpr const char* name = "cast";
-  static constexpr Value lower(Handle auto x) { return converted(x, type); }
-};
-struct Stopped {
-  static constexpr const char* name = "stop_gradient";
-  static constexpr Value lower(Handle auto x) { return stop_gradient(x); }
-};
-
 }  // namespace detail
-
-// A real number becomes an integer by rounding towards zero, saturating; NaN gives 0.
-template <detail::Number T, detail::Operand X>
-constexpr auto cast(const X& x) {
-  using namespace detail;
-  return record<Cast<type_of<T>>, Retyped<FormOf<X>, type_of<T>>>(x);
-}
-
-// x, as a constant for every derivative.
-template <detail::Operand X>
-constexpr auto stop_gradient(const X& x) {
-  return detail::record<detail::Stopped, detail::FormOf<X>>(x);
-}
 
 constexpr auto real(const detail::Operand auto& z) {
   return detail::elementwise<detail::RealOf, detail::Domain::any>(z);

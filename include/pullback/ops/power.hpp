@@ -57,6 +57,10 @@ struct Square {
   static constexpr const char* name = "square";
   static constexpr Value of(Handle auto x) { return x * x; }
 };
+struct Cube {
+  static constexpr const char* name = "cube";
+  static constexpr Value of(Handle auto x) { return x * x * x; }
+};
 
 }  // namespace detail
 
@@ -69,7 +73,9 @@ PULLBACK_DETAIL_BINARY(hypot, Hypot, real)
 constexpr auto square(const detail::Operand auto& x) {
   return detail::elementwise<detail::Square, detail::Domain::numbers>(x);
 }
-constexpr auto cube(const detail::Operand auto& x) { return pullback::pow(x, 3); }
+constexpr auto cube(const detail::Operand auto& x) {
+  return detail::elementwise<detail::Cube, detail::Domain::numbers>(x);
+}
 
 namespace detail::form {
 constexpr auto cwiseSqrt(const Traced auto& x) { return pullback::sqrt(x); }

@@ -1,6 +1,7 @@
 // Reductions. Each is a `Reduction`: a struct with a `name`, a `domain` and `of(x, axes)`, where `axes` is a bit set.
 #pragma once
 
+#include "pullback/ops/cast.hpp"
 #include "pullback/ops/complex.hpp"
 
 namespace pullback {
@@ -139,6 +140,19 @@ struct Norm : RealValued {
   }
 };
 
+// As for `Norm`, the gradient at 0 is 0.
+template <int p>
+struct LpNormOf : RealValued {
+  static constexpr const char* name = "lpNorm";
+  static constexpr Domain domain = Domain::floating;
+  template <Handle V>
+  static constexpr Value of(V x, std::int64_t axes) {
+    const V sizes = is_complex(x.type()) ? Modulus::of(x) : map<Abs>(x);
+    const V powers = sum(V(pow(sizes, constant(sizes, p))), axes);
+    return where(V(equal(powers, 0)), 0, pow(powers, constant(powers, 1.0 / p)));
+  }
+};
+
 // What the exponential reductions share. Shifting by the largest entry keeps every exponential at most 1.
 template <Handle V>
 struct Shifted {
@@ -260,7 +274,7 @@ constexpr auto lpNorm(const X& x) {
   if constexpr (p == 1) return pullback::sum(pullback::abs(x));
   else if constexpr (p == 2) return pullback::norm(x);
   else if constexpr (p == Eigen::Infinity) return pullback::max(pullback::max(pullback::abs(x)), 0);
-  else return pullback::pow(pullback::sum(pullback::pow(pullback::abs(x), p)), 1.0 / p);
+  else return detail::whole<detail::LpNormOf<p>>(x);
 }
 
 namespace detail::form {

@@ -28,7 +28,7 @@ constexpr auto over_axes(const X& x, const Axes<Axis...>& named) {
   constexpr int rank = F::rank - int(sizeof...(Axis));
   static_assert(rank >= 0, "pullback: there are more axes than the operand has; name each of its axes at most once.");
   constexpr Type type = reduced_type<Reduction, F>();
-  using Form = std::conditional_t < keeps_shape, Retyped<F, type>, AtRank<F, rank<0 ? 0 : rank, type>>;
+  using Form = std::conditional_t<keeps_shape, Retyped<F, type>, AtRank<F, (rank > 0 ? rank : 0), type>>;
   using Recipe = OverAxes<Reduction, operand_type<Reduction::domain, F>(), keeps_shape>;
   return std::apply([&](const auto&... axis) { return record<Recipe, Form>(x, axis...); }, named.each);
 }
