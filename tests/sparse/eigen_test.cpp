@@ -137,3 +137,20 @@ TEST_CASE("a sparse vector's gradient is a sparse vector") {
   const auto slopes = pb::grad([](auto s) { return s.squaredNorm(); })(v);
   CHECK((slopes.size() == 5 && slopes.nonZeros() == 1 && slopes.coeff(3) == 4));
 }
+
+TEST_CASE("jacobian and check_gradient take the stored entries of a sparse argument, in storage order") {
+  ByColumn S(2, 3);
+  S.reserve(Eigen::Vector3i(2, 2, 2));
+  S.insert(1, 2) = 2, S.insert(0, 0) = 3, S.insert(1, 0) = 5;
+  const Eigen::Ref<const ByColumn> view(S);
+  const VectorXd x{{7, 2, 4}};
+  CHECK(pb::jacobian([](auto A, auto v) { return A * v; })(view, x) == MatrixXd{{7, 0, 0}, {0, 7, 4}});
+
+  // The entries are 3, 5 and 2, so a bound of 4 hides the second from the gradient, and one of 6 hides none.
+  constexpr auto hidden_above = [](auto A, auto bound) {
+    return pb::where(A.coeffs() > bound, pb::stop_gradient(A.coeffs()), A.coeffs()).square().sum();
+  };
+  CHECK(pb::check_gradient<0>(hidden_above, view, 6.0));
+  const pb::GradientReport report = pb::check_gradient<0>(hidden_above, view, 4.0);
+  CHECK((!report && report.position[0] == 1 && report.derived == 0 && std::abs(report.numeric - 10) < 1e-6));
+}

@@ -46,7 +46,8 @@ To owned_from(const View<T, Rank>& view) {
 // x as a `To`, which has the same structure and forms.
 template <class To, class T>
 constexpr To owned_as(const T& x) {
-  if constexpr (std::same_as<To, T> || Number<T>) {
+  constexpr bool is_eigen_sparse = Composite<T> && requires { x.innerNonZeroPtr(); };
+  if constexpr (std::same_as<To, T> || Number<T> || is_eigen_sparse) {
     return To(x);
   } else if constexpr (Composite<T>) {
     return [&]<int... k>(std::integer_sequence<int, k...>) {
