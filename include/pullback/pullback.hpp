@@ -2,14 +2,9 @@
 // works.
 #pragma once
 
-// GCC reports a template's parameter as shadowing any global that the user declares later, and its own AVX-512
-// intrinsics as reading unset values. Each header compiled alone still gets both warnings.
-#if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wshadow"
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
+#include "pullback/core/warnings.hpp"
+
+PULLBACK_DETAIL_BEGIN_QUIET
 
 #include "pullback/core/mistakes.hpp"
 // The rest, in order.
@@ -34,6 +29,4 @@
 #include "pullback/transforms/show.hpp"
 #include "pullback/transforms/sparse_jacobian.hpp"
 
-#if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC diagnostic pop
-#endif
+PULLBACK_DETAIL_END_QUIET

@@ -8,6 +8,10 @@
 #include <catch2/catch.hpp>
 #endif
 
+#include "pullback/core/warnings.hpp"
+
+PULLBACK_DETAIL_BEGIN_QUIET
+
 #include "pullback/transforms/check_gradient.hpp"
 
 namespace pullback {
@@ -44,3 +48,5 @@ auto HasCorrectHessianAt(const A&... arguments) {
 }
 
 }  // namespace pullback
+
+PULLBACK_DETAIL_END_QUIET

@@ -7,6 +7,10 @@
 #include <ceres/first_order_function.h>
 #include <ceres/types.h>
 
+#include "pullback/core/warnings.hpp"
+
+PULLBACK_DETAIL_BEGIN_QUIET
+
 #include "pullback/adapters/objective.hpp"
 
 namespace pullback {
@@ -145,3 +149,5 @@ template <class... T>
 }
 
 }  // namespace pullback
+
+PULLBACK_DETAIL_END_QUIET

@@ -4,6 +4,10 @@
 
 #include <Eigen/QR>
 
+#include "pullback/core/warnings.hpp"
+
+PULLBACK_DETAIL_BEGIN_QUIET
+
 #include "pullback/adapters/objective.hpp"
 
 namespace pullback {
@@ -48,3 +52,5 @@ class LeastSquares : public detail::BoundData<Parameters, Data...> {
 };
 
 }  // namespace pullback
+
+PULLBACK_DETAIL_END_QUIET

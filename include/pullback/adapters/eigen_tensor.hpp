@@ -4,6 +4,10 @@
 
 #include <unsupported/Eigen/CXX11/Tensor>
 
+#include "pullback/core/warnings.hpp"
+
+PULLBACK_DETAIL_BEGIN_QUIET
+
 #include "pullback/core/tensor.hpp"
 
 namespace pullback::detail {
@@ -63,3 +67,5 @@ struct Plain<Eigen::TensorMap<Mapped, Options, Pointer>>
 };
 
 }  // namespace pullback::detail
+
+PULLBACK_DETAIL_END_QUIET

@@ -4,6 +4,10 @@
 #include <Eigen/SparseCore>
 #include <IpTNLP.hpp>
 
+#include "pullback/core/warnings.hpp"
+
+PULLBACK_DETAIL_BEGIN_QUIET
+
 #include "pullback/adapters/objective.hpp"
 
 namespace pullback {
@@ -205,3 +209,5 @@ Ipopt::SmartPtr<IpoptProblem<F, G, Parameters, Data...>> ipopt_problem(const F& 
 }
 
 }  // namespace pullback
+
+PULLBACK_DETAIL_END_QUIET

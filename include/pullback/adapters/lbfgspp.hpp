@@ -3,6 +3,10 @@
 
 #include <LBFGS.h>
 
+#include "pullback/core/warnings.hpp"
+
+PULLBACK_DETAIL_BEGIN_QUIET
+
 #include "pullback/adapters/objective.hpp"
 
 namespace pullback {
@@ -20,3 +24,5 @@ double minimize(LBFGSpp::LBFGSSolver<double, LineSearch>& solver, const F& f, Pa
 }
 
 }  // namespace pullback
+
+PULLBACK_DETAIL_END_QUIET

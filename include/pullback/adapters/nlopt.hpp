@@ -4,6 +4,10 @@
 
 #include <nlopt.hpp>
 
+#include "pullback/core/warnings.hpp"
+
+PULLBACK_DETAIL_BEGIN_QUIET
+
 #include "pullback/adapters/objective.hpp"
 
 namespace pullback {
@@ -66,3 +70,5 @@ double optimize(nlopt::opt& opt, Parameters& parameters) {
 }
 
 }  // namespace pullback
+
+PULLBACK_DETAIL_END_QUIET

@@ -3,6 +3,10 @@
 
 #include <cstdio>
 
+#include "pullback/core/warnings.hpp"
+
+PULLBACK_DETAIL_BEGIN_QUIET
+
 #include "pullback/pullback.hpp"
 
 namespace pullback {
@@ -120,3 +124,5 @@ class Objective : public detail::BoundData<Parameters, Data...> {
 };
 
 }  // namespace pullback
+
+PULLBACK_DETAIL_END_QUIET

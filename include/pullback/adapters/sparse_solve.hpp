@@ -8,6 +8,10 @@
 #include <limits>
 #include <vector>
 
+#include "pullback/core/warnings.hpp"
+
+PULLBACK_DETAIL_BEGIN_QUIET
+
 #include "pullback/pullback.hpp"
 
 namespace pullback {
@@ -157,3 +161,5 @@ constexpr auto llt_solve(const S& a, const B& b) {
 }
 
 }  // namespace pullback
+
+PULLBACK_DETAIL_END_QUIET

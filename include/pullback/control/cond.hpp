@@ -141,7 +141,7 @@ constexpr Result run_branch(Index index, const Fns& fns, const auto&... operand)
 }
 
 template <class I, class... Fn, class... A>
-constexpr auto choose(const I& index, const std::tuple<Fn...>& fns, const A&... operand) {
+constexpr auto switch_on(const I& index, const std::tuple<Fn...>& fns, const A&... operand) {
   constexpr UpTo<sizeof...(Fn)> branches;
   if constexpr (AnyTraced<I, A...>) {
     return trace_switch(trace_of(index, operand...), index, fns, branches, operand...);
@@ -160,7 +160,7 @@ struct Checkpointing {
   template <class Default, class... A>
   using Result = Default;
   static constexpr auto trace(const auto& f, const auto&... arguments) {
-    return choose(fixed_integer<0>(trace_of(arguments...)), std::tie(f), arguments...);
+    return switch_on(fixed_integer<0>(trace_of(arguments...)), std::tie(f), arguments...);
   }
 };
 
@@ -173,13 +173,13 @@ constexpr auto cond(const Test& test, const Then& then_fn, const Else& else_fn, 
   static_assert(Form::rank == 0 && Form::type == detail::Type::boolean,
                 "pullback: cond takes one truth value; write a comparison with .any() or .all(), or pb::where to "
                 "choose element by element.");
-  return detail::choose(test, std::tie(then_fn, else_fn), operands...);
+  return detail::switch_on(test, std::tie(then_fn, else_fn), operands...);
 }
 
 // Function number `index` on the operands. An index out of range takes the last.
 template <detail::IntegerOperand I, class First, class... Fn, detail::Operands... A>
 constexpr auto select_case(const I& index, const std::tuple<First, Fn...>& fns, const A&... operands) {
-  return detail::choose(index, fns, operands...);
+  return detail::switch_on(index, fns, operands...);
 }
 
 // f, whose intermediate values are not kept for the backward pass but computed again there.

@@ -96,10 +96,14 @@ struct Slopes {
   }
 
  private:
+  // k if that line is due, and otherwise -1, so that all lines that are not share one instantiation.
+  static constexpr int due(int k, unsigned wanted, unsigned done) {
+    return (listing.lines[k].serves & wanted) != 0 && (listing.lines[k].serves & done) == 0 ? k : -1;
+  }
+
   template <unsigned wanted, unsigned done, int... k>
   PULLBACK_INLINE static void run_lines(T* lines, std::integer_sequence<int, k...> /*all*/) {
-    (run_line < (listing.lines[k].serves & wanted) != 0 && (listing.lines[k].serves & done) == 0 ? k : -1 > (lines),
-     ...);
+    (run_line<due(k, wanted, done)>(lines), ...);
   }
 
   template <int k>

@@ -1,6 +1,6 @@
 // What the standard library offers for a double: <cmath>, numeric_limits and streaming.
 //
-// The library's own element-wise functions take Vars as they take any operand (node.hpp). Here are the others of
+// The library's own element-wise functions take Vars as they take any operand (static_call.hpp). Here are the others of
 // <cmath>, written in terms of those, and the ones that inspect a value.
 #pragma once
 
@@ -10,7 +10,7 @@
 
 #include "pullback/ops/complex.hpp"
 #include "pullback/ops/special.hpp"
-#include "pullback/tape/var.hpp"
+#include "pullback/tape/arithmetic.hpp"
 
 namespace pullback {
 

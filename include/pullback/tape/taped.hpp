@@ -50,12 +50,10 @@ struct ParametersIn<std::function<R(P...)>> {
 template <class F>
 using ParametersOf = typename ParametersIn<decltype(std::function(std::declval<const F&>()))>::type;
 
-template <class Leaf>
-using IsSingle = std::bool_constant<FormOf<Leaf>::type == Type::f32>;
-
 template <class A, bool as_vars>
 using ComputedFor = Computed<decltype(rebuild<A>(
-    HeldLeaves<std::conditional_t<!as_vars, void, std::conditional_t<any_leaf<IsSingle, A>(), float, double>>>{}))>;
+    HeldLeaves<
+        std::conditional_t<!as_vars, void, std::conditional_t<any_leaf<IsSinglePrecision, A>(), float, double>>>{}))>;
 
 template <class F, class... A>
 constexpr bool takes_plain() {
@@ -161,8 +159,8 @@ auto record_call(Trace* trace, const Function& f, const Inputs& inputs, const So
     using Held = std::tuple<HeldInputs<Source>...>;
     static_assert(!any_leaf<IsUnfitResult, Answer>(),
                   "pullback: a taped function returns real scalars, Eigen objects or vectors, or a tuple of such.");
-    using T = std::conditional_t<AnyOnTape<Held> || !any_leaf<IsSingle, Answer>(), RealOnTape<std::tuple<Held, Answer>>,
-                                 float>;
+    using T = std::conditional_t<AnyOnTape<Held> || !any_leaf<IsSinglePrecision, Answer>(),
+                                 RealOnTape<std::tuple<Held, Answer>>, float>;
     const auto all = [&]<int... leaf, int... k>(std::integer_sequence<int, leaf...>, std::integer_sequence<int, k...>) {
       if constexpr (std::same_as<Trace, Builder>) {
         return needs_run_time<form::Bundle>(trace);

@@ -8,9 +8,6 @@
 namespace pullback {
 namespace detail {
 
-template <class T>
-using IsSinglePrecision = std::bool_constant<real_of(FormOf<T>::type) == Type::f32>;
-
 // Makes a result into a cotangent for it: 1 for one number, and otherwise random. Tells whether the result was finite.
 constexpr bool randomize(auto& result, std::uint64_t seed) {
   int count = 0;

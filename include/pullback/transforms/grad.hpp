@@ -6,7 +6,9 @@
 namespace pullback {
 namespace detail {
 
-// Closes a derivative with the bundle of the function's results, then the cotangents of its variables.
+// Closes a derivative with the bundle of the function's results, then the cotangents of its variables. With
+// `masked`, a zero seed means "ignored", and so beats an infinite slope.
+template <bool masked = false>
 struct Pulling {
   static constexpr const char* name = "vjp";
   template <Handle V>
@@ -14,7 +16,8 @@ struct Pulling {
     Values outputs = results.inputs();
     Reverse reverse(variables.builder, variables.inputs());
     for (int k = 0; k < outputs.size(); ++k)
-      if (const V seed = seed_for(V(outputs[k]), cotangents.input(k), k)) reverse.accumulate(outputs[k], conj(seed));
+      if (const V seed = seed_for(V(outputs[k]), cotangents.input(k), k))
+        reverse.accumulate(outputs[k], masked ? conj(seed).with_mask(true) : conj(seed));
     reverse.run();
     for (const V x : variables.inputs()) outputs.push(conj(V(reverse.gradient(x))));
     return bundle(variables.builder, outputs);
@@ -55,7 +58,7 @@ struct Gradient<Chosen<I...>, with_value> {
       const auto value = Choice::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
       using R = std::remove_const_t<decltype(value)>;
       if constexpr (demand<is_real_scalar<R>(), Mistake::array_result, F>()) {
-        const auto all = close<Pulling>(opened, bundle_results<F>(opened.trace_, value));
+        const auto all = close<Pulling<>>(opened, bundle_results<F>(opened.trace_, value));
         const auto gradient =
             Choice::template on_layouts<false>(unbundle<typename Choice::template Pack<A...>, 1>(all), arguments...);
         if constexpr (with_value) {
@@ -98,7 +101,7 @@ struct VectorJacobian {
                     "for a tuple.");
       const auto cotangent = on_layout_of<true>(value, nth<count>(arguments...));
       const auto all =
-          close<Pulling>(opened, bundle_results<F>(opened.trace_, value), bundle_of(opened.trace_, cotangent));
+          close<Pulling<>>(opened, bundle_results<F>(opened.trace_, value), bundle_of(opened.trace_, cotangent));
       const auto pulled = unbundle<typename Choice::template Pack<A...>, leaf_count<R>()>(all);
       return std::tuple{unbundle<R>(all), Choice::template on_layouts<false>(pulled, arguments...)};
     } else {

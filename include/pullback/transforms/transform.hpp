@@ -94,6 +94,8 @@ constexpr const auto& nth(const auto&... x) {
 
 template <class T>
 using IsDifferentiable = std::bool_constant<is_differentiable(FormOf<T>::type)>;
+template <class T>
+using IsSinglePrecision = std::bool_constant<real_of(FormOf<T>::type) == Type::f32>;
 
 // Opens a derivative: the bundle of its variables.
 struct Varying {

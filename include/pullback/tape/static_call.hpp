@@ -1,0 +1,233 @@
+// The library's ops and static functions, called on Vars. An element-wise op on scalars joins its statement. Anything
+// else runs as a program on the values, and leaves a node.
+#pragma once
+
+#include "pullback/ops/cast.hpp"
+#include "pullback/tape/node.hpp"
+#include "pullback/tape/operand.hpp"
+
+namespace pullback::detail {
+
+template <class X>
+Stored<FormOf<X>> shaped_like(const X& x) {
+  Stored<FormOf<X>> stored{};
+  if constexpr (OnTape<X>) std::copy_n(two_extents(x).begin(), FormOf<X>::rank, stored.elements.extent);
+  stored.elements.make_dense(Order::row_major);
+  return stored;
+}
+
+// What a node keeps of an operand. The operand itself may change or die before the sweep.
+template <class X>
+auto kept_operand(const X& x, [[maybe_unused]] const Keeper& keeper) {
+  if constexpr (OnTape<X>) {
+    return shaped_like(x);
+  } else if constexpr (Number<X> || requires { Plain<X>::literal; }) {
+    return x;
+  } else if constexpr (FormOf<X>::rank == 0) {
+    return *Plain<X>::view(x, keeper).data;
+  } else {
+    auto view = Plain<X>::view(x, keeper);
+    if constexpr (!requires { Plain<X>::borrows; }) view = KeptCopy<decltype(view)>::of(view, keeper);
+    return Stored<FormOf<X>>{view};
+  }
+}
+
+// The flat tuple of a structure's leaves, or of those that have a derivative.
+template <bool differentiable_only, class X, int... k>
+constexpr auto leaves_of(const X& x, std::integer_sequence<int, k...> /*parts*/ = {}) {
+  if constexpr (!Composite<X>) {
+    if constexpr (differentiable_only && !is_differentiable(FormOf<X>::type)) return std::tuple<>{};
+    else return std::tuple<X>{x};
+  } else if constexpr (sizeof...(k) != Structure<X>::size) {
+    return leaves_of<differentiable_only>(x, PartsOf<X>{});
+  } else {
+    return std::tuple_cat(leaves_of<differentiable_only>(Structure<X>::template get<k>(x))...);
+  }
+}
+
+template <class Tuple>
+struct LeavesFrom {
+  Tuple all;
+  template <int k, class Leaf>
+  constexpr auto leaf() const {
+    return std::move(std::get<std::size_t(k)>(all));
+  }
+};
+
+// f, from the leaves of its arguments to those of its result.
+template <class F, class Signature, bool differentiable_only>
+struct OnLeaves {
+  [[no_unique_address]] F f;
+  template <class... X>
+  constexpr auto operator()(const X&... leaf) const {
+    const auto result = call_on<Signature>(f, LeavesFrom<std::tuple<const X&...>>{{leaf...}}, PartsOf<Signature>{});
+    return leaves_of<differentiable_only>(traced(trace_of(leaf...), result));
+  }
+};
+
+// The positions of the leaves that hold Vars.
+template <class Arguments, int next = 0, int... I>
+constexpr auto leaves_on_tape() {
+  if constexpr (next == leaf_count<Arguments>()) return Chosen<I...>{};
+  else if constexpr (OnTape<LeafOf<Arguments, next>>) return leaves_on_tape<Arguments, next + 1, I..., next>();
+  else return leaves_on_tape<Arguments, next + 1, I...>();
+}
+
+// A result as constant Vars, unless it is of integers.
+template <class T, class X>
+auto as_vars(const X& x) {
+  if constexpr (!is_differentiable(FormOf<X>::type)) {
+    return x;
+  } else if constexpr (Number<X>) {
+    return VarsOf<FormOf<X>, T>(x);
+  } else {
+    VarsOf<FormOf<X>, T> vars;
+    const auto values = Plain<X>::view(x, {});
+    constexpr int rank = FormOf<X>::rank;
+    set_extents(vars, values.extent);
+    const Index cols = rank == 2 ? values.extent[rank - 1] : 1;
+    Index k = 0;
+    for_each_element(vars, [&](Var<T>& y) {
+      if constexpr (rank == 0) y = *values.data;
+      else y = values.data[k / cols * values.stride[0] + k % cols * values.stride[rank - 1]];
+      ++k;
+    });
+    return vars;
+  }
+}
+
+// The shapes of the arrays of Vars in a tuple.
+template <class... X>
+auto shapes_on_tape(const std::tuple<X...>& all) {
+  const auto shape = []<class Leaf>(const Leaf& x) {
+    if constexpr (OnTape<Leaf>) return std::tuple{shaped_like(x)};
+    else return std::tuple<>{};
+  };
+  return std::apply([&](const X&... x) { return std::tuple_cat(shape(x)...); }, all);
+}
+
+// Calls `visit` on each Var in a structure.
+void for_each_var(auto&& all, const auto& visit) {
+  for_each_leaf(all, [&]<class X>(auto /*position*/, X&& x) {
+    if constexpr (OnTape<std::remove_cvref_t<X>>) for_each_element(x, visit);
+  });
+}
+
+// An Eigen expression of Vars is computed once, here, and a pending statement recorded.
+template <class X>
+decltype(auto) settled(const X& x) {
+  if constexpr (Pending<X>) {
+    return Var<RealIn<X>>(x);
+  } else if constexpr (EigenOfVars<X>) {
+    if constexpr ((X::Flags & Eigen::DirectAccessBit) == 0) return typename X::PlainObject(x);
+    else return x;
+  } else {
+    return x;
+  }
+}
+
+template <class F, int... k, class... A>
+auto call_as_node(const F& f, std::integer_sequence<int, k...> /*leaves*/, const A&... arguments) {
+  using Arguments = std::tuple<A...>;
+  using Signature = SignatureOf<A...>;
+  using T = RealOnTape<Arguments>;
+  const auto all = std::tie(arguments...);
+
+  TapeHead<T>* head = nullptr;
+  Index count = 0;
+  for_each_var(all, [&](const auto& x) { head = joint_head(head, x.tape_.get()), ++count; });
+  Tape<T>* const tape = head != nullptr ? head->tape : nullptr;
+  const Pass pass = tape != nullptr ? tape->pass() : Pass{};
+  Workspace own;
+  Workspace& work = tape != nullptr ? tape->memory().workspace() : own;
+  Memory passing(work);
+  const Keeper keeper = (pass.records ? tape->memory() : passing).keeper();
+
+  T* const values = keeper.array<T>(pass.has_tangents ? 2 * count : count);
+  auto* const inputs = keeper.array<Statement>(count);
+  std::tuple<decltype(kept_operand(std::declval<const LeafOf<Arguments, k>&>(), keeper))...> operands;
+  Index next = 0;
+  for_each_leaf(all, [&]<int position, class X>(Position<position>, const X& x) {
+    auto& kept = std::get<position>(operands) = kept_operand(x, keeper);
+    if constexpr (OnTape<X>) {
+      kept.elements.data = values + next;
+      for_each_element(x, [&](const Var<T>& element) {
+        if (pass.has_tangents) values[count + next] = element.tangent_;
+        values[next] = element.value_, inputs[next] = element.statement_, ++next;
+      });
+    }
+  });
+
+  using Whole = OnLeaves<F, Signature, false>;
+  PlainResult<Whole, std::tuple_element_t<k, decltype(operands)>...> plain{};
+  evaluate_into(Whole{f}, work, plain, std::get<k>(operands)...);
+  auto results = std::apply([](const auto&... y) { return std::tuple{as_vars<T>(y)...}; }, plain);
+
+  if constexpr (AnyOnTape<decltype(results)>) {
+    if (pass.records || pass.has_tangents) {
+      using Node = StaticNode<T, OnLeaves<F, Signature, true>, decltype(operands), decltype(shapes_on_tape(results)),
+                              decltype(leaves_on_tape<Arguments>())>;
+      static_assert(std::is_trivially_destructible_v<Node>);
+      Node& node = *new (keeper.array<Node>(1)) Node({f}, operands, shapes_on_tape(results), pass, keeper);
+      for_each_var(results, [&](const auto& /*y*/) { ++node.result_count; });
+      node.input_count = count, node.inputs = inputs, node.tangents = values + count;
+      T* tangents = nullptr;
+      if (pass.has_tangents) {
+        tangents = passing.kept<T>(2 * node.result_count + count, tape_label);
+        T* const no_seeds = tangents + node.result_count;
+        std::fill_n(no_seeds, node.result_count, T{});
+        node.push(work, no_seeds, tangents, no_seeds + node.result_count);
+      }
+      if (pass.records) tape->add_node(node);
+      Statement statement = node.first_result;
+      for_each_var(results, [&](Var<T>& y) {
+        y = Var<T>(y.value_, tangents != nullptr ? *tangents++ : 0, head, pass.records ? statement++ : 0);
+      });
+    }
+  }
+  using Answer = std::remove_pointer_t<decltype(traced_result<F, Signature>())>;
+  return rebuild<Answer>(LeavesFrom<decltype(results)&>{results});
+}
+
+// The recipe by which F joins a statement, if it can.
+template <class F, class T>
+struct InStatement {};
+template <class Rule, Type type, class Joint, int masks, class Form, class T>
+  requires(type == type_of<T> && Form::rank == 0 && !is_complex(Form::type))
+struct InStatement<Recording<Elementwise<Rule, type, Joint, masks>, Form>, T> {
+  using Recipe = ScalarRecipe<Rule, T, masks>;
+};
+template <class Form, class T>
+struct InStatement<Recording<Stopped, Form>, T> {
+  using Recipe = Stopped;
+};
+
+template <class... X>
+  requires AnyOnTape<X...>
+struct Immediate<X...> {
+  template <class F, class... A>
+  PULLBACK_INLINE static auto run(const F& f, const A&... arguments) {
+    if constexpr (requires {
+                    requires VarOperands<A...>;
+                    typename InStatement<F, RealIn<A...>>::Recipe;
+                  }) {
+      using T = RealIn<A...>;
+      return operate<typename InStatement<F, T>::Recipe, T>(UpTo<sizeof...(A)>{},
+                                                            static_cast<Passed<T, const A&>>(arguments)...);
+    } else {
+      return call_as_node(f, UpTo<leaf_count<std::tuple<A...>>()>{}, settled(arguments)...);
+    }
+  }
+};
+
+template <class Function, class... A>
+  requires(!AnyTraced<A...> && AnyOnTape<A...>)
+struct Interception<Function, A...> {
+  static constexpr bool applies = true;
+  static auto call(const Function& f, const A&... arguments) { return Immediate<A...>::run(f, arguments...); }
+  static void into(const auto&... /*call*/) {
+    static_assert(refused<Function>, "pullback: .into does not take Vars; call the function itself on them.");
+  }
+};
+
+}  // namespace pullback::detail
