@@ -6,10 +6,10 @@ endif()
 
 # Never built: it only puts each file's command into compile_commands.json.
 add_library(compile_fail_commands OBJECT EXCLUDE_FROM_ALL ${sources})
-target_precompile_headers(compile_fail_commands REUSE_FROM library_header)
+target_precompile_headers(compile_fail_commands REUSE_FROM test_header)
 # A warning must not pass for the refusal.
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -w)
-set_target_properties(library_header PROPERTIES EXCLUDE_FROM_ALL FALSE)
+set_target_properties(test_header PROPERTIES EXCLUDE_FROM_ALL FALSE)
 
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM stem)

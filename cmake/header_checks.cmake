@@ -1,10 +1,10 @@
 # The target header_checks compiles each header alone, and all that need no solver together as C++23 and without
 # exceptions or RTTI. It is slow and rarely fails, so only CI builds it.
 option(PULLBACK_HEADER_CHECKS "Define the target header_checks, which needs every optional library" OFF)
-file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
 if(NOT PULLBACK_HEADER_CHECKS)
   return()
 endif()
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/*.hpp)
 
 # Sets `result` to all the library's headers that `header` includes, directly or not.
 function(included_by result header)

@@ -1,11 +1,7 @@
 # The Catch2 programs: FOLDER_tests for each folder of tests/, and FOLDER_NAME_test for a file that stands alone.
-find_package(Catch2 CONFIG REQUIRED)
-add_precompiled_header(test_header support/catch.hpp <Eigen/Dense> ${umbrella})
-target_link_libraries(test_header PRIVATE Catch2::Catch2)
 
 # Static libraries, so that a test with a main() of its own keeps it.
 add_library(catch_session STATIC EXCLUDE_FROM_ALL support/session.cpp)
-target_link_libraries(catch_session PUBLIC Catch2::Catch2)
 add_library(test_main STATIC EXCLUDE_FROM_ALL support/main.cpp)
 target_link_libraries(test_main PUBLIC catch_session)
 
@@ -33,6 +29,14 @@ endforeach()
 
 list(REMOVE_DUPLICATES folders)
 foreach(folder IN LISTS folders)
+  # Whatever the filter has chosen may need what another file defines.
+  file(GLOB neighbours ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*_test.cpp)
+  foreach(source IN LISTS neighbours)
+    read_declaration(shared ${source} Shared)
+    if(shared AND NOT source IN_LIST ${folder}_sources)
+      list(APPEND ${folder}_sources ${source})
+    endif()
+  endforeach()
   join_sources(batches ${folder} ${${folder}_sources})
   list(POP_FRONT batches first)
   list(GET ${folder}_sources 0 declaring_file)

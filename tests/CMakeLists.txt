@@ -8,13 +8,6 @@ find_package(Threads REQUIRED)
 include_directories(.)
 link_libraries(strict Threads::Threads)
 
-# Defines `name`, which precompiles the given headers for the targets that reuse it.
-function(add_precompiled_header name)
-  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
-  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
-  target_precompile_headers(${name} PRIVATE ${ARGN})
-endfunction()
-
 # Sets `result` to whether `source` must be compiled without the precompiled header.
 function(stands_alone result source)
   file(STRINGS ${source} marks REGEX "^(//|<!--) (Needs|Flags):|^#(define|undef|include) ")
@@ -25,8 +18,21 @@ function(stands_alone result source)
   endif()
 endfunction()
 
-file(GLOB umbrella CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/pullback/pullback.hpp)
-add_precompiled_header(library_header <Eigen/Dense> ${umbrella})
+# One precompiled header serves all programs, since Catch2 in it costs the others nothing. The conformance runner alone
+# can do without Catch2, but takes it if it is there, so that it shares its objects with a build of the tests.
+set(precompiled <Eigen/Dense> <pullback/pullback.hpp>)
+if(BUILD_TESTING)
+  find_package(Catch2 CONFIG REQUIRED)
+else()
+  find_package(Catch2 CONFIG QUIET)
+endif()
+if(Catch2_FOUND)
+  link_libraries(Catch2::Catch2)
+  list(PREPEND precompiled support/catch.hpp)
+endif()
+file(CONFIGURE OUTPUT test_header.cpp CONTENT "")
+add_library(test_header OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/test_header.cpp)
+target_precompile_headers(test_header PRIVATE ${precompiled})
 
 include(../cmake/batches.cmake)
 include(conformance/conformance.cmake)

@@ -7,7 +7,7 @@ find_sources(runners conformance/*_ops.cpp)
 join_sources(batches conformance_ops ${runners})
 add_executable(conformance_runner EXCLUDE_FROM_ALL conformance/main.cpp conformance/read_cases.cpp ${batches})
 target_link_libraries(conformance_runner PRIVATE conformance_judge nlohmann_json::nlohmann_json)
-target_precompile_headers(conformance_runner REUSE_FROM library_header)
+target_precompile_headers(conformance_runner REUSE_FROM test_header)
 
 foreach(runner IN LISTS runners)
   string(REGEX REPLACE ".*/(.*)_ops.cpp" "\\1" family ${runner})

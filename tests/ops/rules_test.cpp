@@ -1,4 +1,4 @@
-// The comparisons of the shared rule test, which all files of this folder use.
+// Shared: the comparisons of support/rules.hpp, which all files of this folder use.
 #include "support/rules.hpp"
 
 namespace rules {
