@@ -38,6 +38,8 @@ struct Scratch {
   T* scratch(Index n) {
     return reinterpret_cast<T*>(blocks.emplace_back(n).data());
   }
+  static int threads() { return 1; }
+  static void for_each_range(Index count, Index /*unit*/, Index /*work*/, const auto& run) { run(0, count, 0); }
 };
 
 }  // namespace

@@ -63,8 +63,8 @@ TEST_CASE("an error in a worker reaches the caller") {
 }
 
 TEST_CASE("threads share a matrix product") {
-  const MatrixXd a = random_matrix(70, 80);
-  const MatrixXd b = random_matrix(80, 90, 2);
+  const MatrixXd a = random_matrix(90, 100);
+  const MatrixXd b = random_matrix(100, 95, 2);
   pb::Workspace two = on_threads(2);
   MatrixXd product;
   pb::eval([](auto x, auto y) { return x * y; }).into(two, product)(a, b);

@@ -4,9 +4,18 @@
 #include <Eigen/Core>
 
 #include "pullback/kernels/math.hpp"
+#include "pullback/kernels/parallel.hpp"
 #include "pullback/kernels/strided.hpp"
 
 namespace pullback::detail {
+
+#ifdef EIGEN_USE_BLAS
+template <class T>
+inline constexpr bool has_blas = Real<T> || Complex<T>;
+#else
+template <class T>
+inline constexpr bool has_blas = false;
+#endif
 
 // a b, where a zero wins against an infinity or a NaN if `guarded`.
 template <bool guarded, class V>
@@ -48,19 +57,25 @@ PULLBACK_INLINE constexpr void multiply_fixed(const View<T, 2>& y, const View<T,
   }
 }
 
-// Eigen's packing buffers, in memory that is kept between calls.
+// Eigen's packing buffers, in memory that is kept between calls. A BLAS has its own.
 template <class T>
 struct Blocking : Eigen::internal::level3_blocking<T, T> {
-  Blocking(Index rows, Index cols, Index depth, auto& context) {
+  Blocking(Index rows, Index cols, Index depth) {
     Eigen::internal::computeProductBlockingSizes<T, T, 1>(depth, rows, cols, Index(1));
     this->m_mc = rows, this->m_nc = cols, this->m_kc = depth;
-    this->m_blockA = context.template scratch<T>(rows * depth);
-    this->m_blockB = context.template scratch<T>(cols * depth);
   }
+
+  Index size() const { return has_blas<T> ? 0 : aligned(this->m_mc * this->m_kc) + aligned(this->m_nc * this->m_kc); }
+  void place(T* memory) {
+    if (size() > 0) this->m_blockA = memory, this->m_blockB = memory + aligned(this->m_mc * this->m_kc);
+  }
+
+ private:
+  static Index aligned(Index count) { return (count + 15) / 16 * 16; }
 };
 
 template <class T, int order_of_a, int order_of_b>
-void add_eigen_product(const View<T, 2>& y, const View<T, 2>& a, const View<T, 2>& b, Blocking<T>& blocking) {
+void add_in_orders(const View<T, 2>& y, T scale, const View<T, 2>& a, const View<T, 2>& b, Blocking<T>& blocking) {
   const auto leading = [](const View<T, 2>& x, int order) {
     const int outer = order == Eigen::RowMajor ? 0 : 1;
     return x.extent[outer] == 1 ? x.extent[1 - outer] : x.stride[outer];
@@ -68,7 +83,7 @@ void add_eigen_product(const View<T, 2>& y, const View<T, 2>& a, const View<T, 2
   Eigen::internal::general_matrix_matrix_product<Index, T, order_of_a, false, T, order_of_b, false, Eigen::ColMajor,
                                                  1>::run(y.extent[0], y.extent[1], a.extent[1], a.data,
                                                          leading(a, order_of_a), b.data, leading(b, order_of_b), y.data,
-                                                         1, leading(y, Eigen::ColMajor), T(1), blocking, nullptr);
+                                                         1, leading(y, Eigen::ColMajor), scale, blocking, nullptr);
 }
 
 template <class T>
@@ -76,25 +91,49 @@ constexpr bool has_unit_columns(const View<T, 2>& x) {
   return (x.stride[0] == 1 || x.extent[0] == 1) && (x.stride[1] >= x.extent[0] || x.extent[1] == 1);
 }
 
+template <class T>
+constexpr bool is_readable(const View<T, 2>& x) {
+  return has_unit_columns(x) || has_unit_columns(x.flipped());
+}
+
 // x itself if Eigen's kernel can read it, and otherwise a copy.
 template <class T>
 View<T, 2> readable(const View<T, 2>& x, auto& context) {
-  if (has_unit_columns(x) || has_unit_columns(x.flipped())) return x;
+  if (is_readable(x)) return x;
   const auto copy = dense_view(context.template scratch<T>(x.size()), Order::column_major, x.extent[0], x.extent[1]);
   copy_array(copy, x);
   return copy;
 }
 
+// y += scale a b, for a y with unit columns and readable a and b.
 template <class T>
-void multiply_by_eigen(const View<T, 2>& y, const View<T, 2>& a, const View<T, 2>& b, auto& context) {
-  fill_array(y, T{});
-  Blocking<T> blocking(y.extent[0], y.extent[1], a.extent[1], context);
+void add_by_eigen(const View<T, 2>& y, T scale, const View<T, 2>& a, const View<T, 2>& b, Blocking<T> blocking) {
   constexpr int by_column = Eigen::ColMajor;
   constexpr int by_row = Eigen::RowMajor;
-  if (has_unit_columns(a) && has_unit_columns(b)) add_eigen_product<T, by_column, by_column>(y, a, b, blocking);
-  else if (has_unit_columns(a)) add_eigen_product<T, by_column, by_row>(y, a, b, blocking);
-  else if (has_unit_columns(b)) add_eigen_product<T, by_row, by_column>(y, a, b, blocking);
-  else add_eigen_product<T, by_row, by_row>(y, a, b, blocking);
+  if (has_unit_columns(a) && has_unit_columns(b)) add_in_orders<T, by_column, by_column>(y, scale, a, b, blocking);
+  else if (has_unit_columns(a)) add_in_orders<T, by_column, by_row>(y, scale, a, b, blocking);
+  else if (has_unit_columns(b)) add_in_orders<T, by_row, by_column>(y, scale, a, b, blocking);
+  else add_in_orders<T, by_row, by_row>(y, scale, a, b, blocking);
+}
+
+// Threads take ranges of columns. Their buffers are set aside beforehand, so that no call depends on their timing for
+// the memory that it needs.
+template <class T>
+void multiply_by_eigen(const View<T, 2>& y, const View<T, 2>& a, const View<T, 2>& b, auto& context) {
+  const Index cols = y.extent[1];
+  const int parts = parts_for(context.threads(), y.size() * a.extent[1] / 2);
+  const Blocking<T> blocking(y.extent[0], (cols + parts - 1) / parts + (parts > 1 ? 8 : 0), a.extent[1]);
+  T* buffers = context.template scratch<T>(parts * blocking.size());
+  run_parts(context.threads(), parts, [&](int k) {
+    const Index first = part_start(k, parts, cols, 4);
+    const Index last = part_start(k + 1, parts, cols, 4);
+    const auto columns = [&](View<T, 2> x) { return x.data += first * x.stride[1], x.extent[1] = last - first, x; };
+    if (first == last) return;
+    Blocking<T> own = blocking;
+    own.place(buffers + k * blocking.size());
+    fill_array(columns(y), T{});
+    add_by_eigen(columns(y), T(1), a, columns(b), own);
+  });
 }
 
 // y = a b, for a dense y in either order. `context` gives scratch memory.
@@ -108,10 +147,7 @@ template <class T, class Context>
     y = y.flipped(), b = a.flipped(), a = left;
   }
   a = readable(a, context), b = readable(b, context);
-  context.for_each_range(y.extent[1], 4, y.size() * a.extent[1] / 2, [&](Index first, Index last, auto scratchpad) {
-    const auto columns = [&](View<T, 2> x) { return x.data += first * x.stride[1], x.extent[1] = last - first, x; };
-    if (first < last) multiply_by_eigen(columns(y), a, columns(b), scratchpad);
-  });
+  multiply_by_eigen(y, a, b, context);
 }
 
 // The same, but zeros win. The fast product serves unless its result shows that it met an infinity or a NaN.

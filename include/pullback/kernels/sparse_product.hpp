@@ -6,7 +6,7 @@
 // Entries may come in any order. The fast forms take the dense rows a panel of columns at a time, held in registers.
 #pragma once
 
-#include "pullback/kernels/ids.hpp"
+#include "pullback/kernels/parallel_ids.hpp"
 
 namespace pullback::detail {
 
@@ -100,6 +100,9 @@ View<T, Rank> packed_rows(auto& context, const View<T, Rank>& x) {
   return packed;
 }
 
+// For `parts_for`: finding an entry's two rows costs about as much as the arithmetic on eight columns.
+constexpr Index entry_work(Index entries, Index columns) { return entries * 2 * (columns + 8); }
+
 // Guards matter only where the unguarded result is NaN.
 template <Real T, int Rank>
 bool holds_nan(const View<T, Rank>& y) {
@@ -118,13 +121,16 @@ constexpr void sparse_times_dense(auto& context, const View<T, 2>& y, const View
       const View<T, 2> to = room_for_rows(context, y);
       const View<T, 2> from = packed_rows(context, x);
       const T* factors = packed_rows(context, values).data;
-      const I* rows = packed_rows(context, row).data;
+      const View<I, 1> rows = packed_rows(context, row);
       const I* columns = packed_rows(context, column).data;
-      fill_array(to, T(0));
-      for_each_panel<T>(0, y.extent[1], [&]<class P>(P /*panel*/, Index j) {
-        sparse_times_panel<P>(to.data + j, to.stride[0], factors, from.data + j, from.stride[0], rows, columns,
-                              values.extent[0]);
-      });
+      const auto add_entries = [&](const View<T, 2>& sums, Index first, Index last) {
+        for_each_panel<T>(0, y.extent[1], [&]<class P>(P /*panel*/, Index j) {
+          sparse_times_panel<P>(sums.data + j, sums.stride[0], factors + first, from.data + j, from.stride[0],
+                                rows.data + first, columns + first, last - first);
+        });
+      };
+      const auto plus = [](auto a, auto b) { return a + b; };
+      reduce_by_id(context, to, rows, entry_work(values.size(), y.extent[1]), T(0), plus, add_entries);
       if (to.data != y.data) copy_array(y, to);
       if (!guarded || !holds_nan(y)) return;
     }
@@ -142,10 +148,13 @@ constexpr void sampled_product(auto& context, const View<T, 1>& y, const View<T,
       const View<T, 2> right = packed_rows(context, b);
       const I* rows = packed_rows(context, row).data;
       const I* columns = packed_rows(context, column).data;
-      for_each_panel<T>(0, a.extent[1], [&]<class P>(P /*panel*/, Index j) {
-        sample_panel<P>(to.data, j > 0, left.data + j, left.stride[0], right.data + j, right.stride[0], rows, columns,
-                        y.extent[0]);
-      });
+      const auto sample_entries = [&](Index first, Index last, auto /*scratchpad*/) {
+        for_each_panel<T>(0, a.extent[1], [&]<class P>(P /*panel*/, Index j) {
+          sample_panel<P>(to.data + first, j > 0, left.data + j, left.stride[0], right.data + j, right.stride[0],
+                          rows + first, columns + first, last - first);
+        });
+      };
+      context.for_each_range(y.size(), 16, entry_work(y.size(), a.extent[1]), sample_entries);
       if (to.data != y.data) copy_array(y, to);
       if (!guarded || !holds_nan(y)) return;
     }

@@ -250,7 +250,7 @@ struct FusedLoop {
   template <int width, int... k>
   static void split(Machine& m, const Block<rank>& whole, Index stride, Totals<width>& totals, int parts,
                     std::integer_sequence<int, k...> /*sinks*/) {
-    [[maybe_unused]] auto context = m.template context<code.domain>();
+    auto context = m.template context<code.domain>();
     const std::tuple spare{context.template scratch<Native<program.steps[code.sinks[k].step].type>>(
         (parts - 1) * m.template get<code.sinks[k].step>().size())...};
     [[maybe_unused]] const auto share = [&]<int n>(int part) {
@@ -259,7 +259,7 @@ struct FusedLoop {
       return y;
     };
     Totals<width> each[max_parts];
-    run_parts(parts, [&](int part) {
+    run_parts(context.threads(), parts, [&](int part) {
       Memory memory(m.memory.workspace(), Memory::Shared{});
       Machine own(m, memory);
       if (part > 0)

@@ -313,7 +313,7 @@ struct Scratchpad {
                                 const auto& run) const {
     if constexpr (has_threads) {
       if (const int parts = parts_for(memory->workspace().threads, work); parts > 1) {
-        return run_parts(parts, [&](int part) {
+        return run_parts(threads(), parts, [&](int part) {
           Memory own(memory->workspace(), Memory::Shared{});
           run(part_start(part, parts, count, unit), part_start(part + 1, parts, count, unit),
               Scratchpad{&own, label, 0});

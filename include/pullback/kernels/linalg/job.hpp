@@ -56,10 +56,10 @@ class Job {
     return 1;
   }
 
-  static Refusal in_parts(int parts, Index count, const auto& run_part, const auto&... stack) {
+  Refusal in_parts(int parts, Index count, const auto& run_part, const auto&... stack) const {
     const Index unit = count >= 16 * parts ? 16 : 1;  // Whole packs, where there are enough matrices.
     Refusal refusals[max_parts];
-    run_parts(parts, [&](int k) {
+    run_parts(context_.threads(), parts, [&](int k) {
       const Index first = part_start(k, parts, count, unit);
       const Index size = part_start(k + 1, parts, count, unit) - first;
       if (size > 0) refusals[k] = run_part(k, stack_at(stack, first * stack.stride[0], size, stack.stride[0])...);

@@ -2,7 +2,8 @@
 // over the stack.
 #pragma once
 
-#include "pullback/kernels/linalg/triangular.hpp"
+#include "pullback/kernels/linalg/tiles.hpp"
+#include "pullback/kernels/product.hpp"
 
 namespace pullback::detail::linalg {
 
@@ -129,10 +130,26 @@ void multiply_large(const Product<T>& p, T* scratch) {
   }
 }
 
+// Tells whether the matrices are large enough for a BLAS, and lie as it needs them.
+template <class T>
+bool multiply_by_blas(const Product<T>& given) {
+  const Product<T> p = has_unit_columns(item(given.c, 0)) ? given : given.flipped();
+  if (least(least(p.rows(), p.columns()), p.depth()) < 32 || !has_unit_columns(item(p.c, 0)) ||
+      !is_readable(item(p.a, 0)) || !is_readable(item(p.b, 0)))
+    return false;
+  for (Index k = 0; k < p.c.extent[0]; ++k) {
+    if (!p.adds) fill_array(item(p.c, k), T{});
+    add_by_eigen(item(p.c, k), T(p.scale), item(p.a, k), item(p.b, k), {p.rows(), p.columns(), p.depth()});
+  }
+  return true;
+}
+
 // `batched` asks for code that is fast on many small matrices.
 template <bool batched, class T>
 constexpr void multiply_stacks(const Product<T>& given, T* scratch) {
   if (!std::is_constant_evaluated() && given.depth() > 0) {
+    if constexpr (has_blas<T>)
+      if (multiply_by_blas(given)) return;
     // Vectors run along the rows of the result, so those should be long and dense.
     const bool flips = given.columns() == 1 || (given.rows() > 1 && given.c.stride[2] != 1);
     const Product<T> p = flips ? given.flipped() : given;

@@ -53,7 +53,7 @@ struct SegmentExtreme {
   static constexpr bool keeps_rows = false;
   template <class T>
   static constexpr void run(auto& context, View<T, 2> y, View<T, 2> x, auto ids) {
-    if (y.size() > 0) extreme_of_segments<greatest>(y, x, ids, context.template scratch<bool>(y.extent[0]));
+    extreme_of_segments<greatest>(context, y, x, ids);
   }
   template <Handle V>
   static constexpr Value pull(V g, V y, const Site& in) {
@@ -80,7 +80,7 @@ struct SegmentRecurrence {
   static constexpr void run(auto& context, View<T, 2> y, View<T, 2> a, View<T, 2> b, auto ids, Index count) {
     const std::int64_t code = context.attribute;
     T* states = context.template scratch<T>(checked_size(context.label, std::array{count, y.extent[1]}, 1));
-    recur_in_segments(y, a, b, ids, dense_view(states, Order::row_major, count, y.extent[1]),
+    recur_in_segments(context, y, a, b, ids, dense_view(states, Order::row_major, count, y.extent[1]),
                       T((code & from_one) != 0 ? 1 : 0), (code & backward) != 0, (code & guarded) != 0);
   }
   template <Handle V>
@@ -98,8 +98,8 @@ struct SegmentProduct {
   static constexpr Domain domain = Domain::numbers;
   static constexpr bool keeps_rows = false;
   template <class T>
-  static constexpr void run(auto& /*context*/, View<T, 2> y, View<T, 2> x, auto ids) {
-    reduce_segments(y, x, ids, T(1), [](auto a, auto b) { return math::mul(a, b); });
+  static constexpr void run(auto& context, View<T, 2> y, View<T, 2> x, auto ids) {
+    product_of_segments(context, y, x, ids);
   }
   template <Handle V>
   static constexpr Value pull(V g, V y, const Site& in) {
