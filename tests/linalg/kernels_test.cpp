@@ -60,7 +60,7 @@ auto entries(const Batch<T>& x, bool transpose = false) {
 }
 
 // Small orders come in batches that fill some packs and part of one.
-Index count_for(Index n) { return n <= 4 ? 37 : n <= 20 ? 2 : 1; }
+Index count_for(Index n) { return n <= 4 ? 37 : n <= 8 ? 11 : n <= 20 ? 2 : 1; }
 
 // The sum of `rank` outer products, plus noise.
 Batch<double> near_rank(Index count, Index n, Index rank, double noise) {
@@ -272,8 +272,8 @@ TEMPLATE_TEST_CASE("Eigenvectors are orthonormal, with ascending eigenvalues", "
 
 TEMPLATE_TEST_CASE("Batched products take any strides, and sum where asked", "[linalg]", float, double, Complex) {
   using T = TestType;
-  const Index shapes[][3] = {{1, 1, 1}, {4, 1, 4},    {3, 3, 1},  {2, 3, 4},     {4, 4, 4},    {1, 4, 3},
-                             {9, 5, 1}, {5, 140, 19}, {6, 7, 16}, {19, 90, 101}, {260, 25, 53}};
+  const Index shapes[][3] = {{1, 1, 1}, {4, 1, 4}, {3, 3, 1},    {2, 3, 4},  {4, 4, 4},     {1, 4, 3},
+                             {9, 5, 1}, {6, 1, 7}, {5, 140, 19}, {6, 7, 16}, {19, 90, 101}, {260, 25, 53}};
   for (const auto& [rows, depth, columns] : shapes) {
     for (const bool flipped : {false, true}) {
       const Index count = count_for(std::max(rows, depth));

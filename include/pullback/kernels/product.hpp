@@ -150,13 +150,19 @@ template <class T, class Context>
   multiply_by_eigen(y, a, b, context);
 }
 
-// The same, but zeros win. The fast product serves unless its result shows that it met an infinity or a NaN.
+// It has no early exit, so that it vectorises.
+template <class T>
+constexpr bool all_finite(const T* x, Index count) {
+  unsigned others = 0;
+  for (Index i = 0; i < count; ++i) others |= unsigned(!math::is_finite(x[i]));
+  return others == 0;
+}
+
+// As `multiply`, but zeros win. The fast product serves unless its result shows that it met an infinity or a NaN.
 template <class T, class Context>
 constexpr void multiply_guarded(const View<T, 2>& y, const View<T, 2>& a, const View<T, 2>& b, Context context) {
   multiply(y, a, b, context);
-  unsigned doubtful = 0;
-  for (Index i = 0, size = y.size(); i < size; ++i) doubtful |= unsigned(!math::is_finite(y.data[i]));
-  if (doubtful != 0) multiply_plainly<true>(y, a, b);
+  if (!all_finite(y.data, y.size())) multiply_plainly<true>(y, a, b);
 }
 
 }  // namespace pullback::detail

@@ -7,7 +7,8 @@
 //   one matrix           blocked
 //   a batch              either, by its order at run time
 //
-// Only the blocked route reads `factors`. job.hpp says what a `context` is.
+// Only the blocked route reads `factors`. For a batch of middling order it has a short cut, in lane_lu.hpp.
+// job.hpp says what a `context` is.
 #pragma once
 
 #include "pullback/kernels/linalg/cholesky.hpp"
@@ -15,6 +16,7 @@
 #include "pullback/kernels/linalg/eigh.hpp"
 #include "pullback/kernels/linalg/fold.hpp"
 #include "pullback/kernels/linalg/job.hpp"
+#include "pullback/kernels/linalg/lane_lu.hpp"
 #include "pullback/kernels/linalg/matmul.hpp"
 
 namespace pullback::detail::linalg {
@@ -44,6 +46,18 @@ PULLBACK_INLINE constexpr void route(Index n, const auto& unrolled, const auto& 
   }
 }
 
+template <class T, int Rank>
+inline constexpr bool may_use_lanes = Real<T> && Rank > 2;
+
+// Whether lane_lu.hpp takes the batch whose result is x. The whole batch decides, so that threads change no bit.
+template <class T, int Rank>
+constexpr bool uses_lanes(const View<T, Rank>& x) {
+  const Index rows = x.extent[Rank - 2];
+  const Index columns = x.extent[Rank - 1];
+  return !std::is_constant_evaluated() && rows > max_small && rows <= max_in_lanes<T> && columns > 0 &&
+         columns <= max_in_lanes<T> && 2 * x.size() >= lanes<Widest<T>> * rows * columns;
+}
+
 // For light kernels, which refuse nothing and need no threads.
 constexpr void for_all_stacks(const auto& kernel, const auto&... x) {
   for_each_stack("", [&](const auto&... stack) { return kernel(stack...), Refusal{}; }, x...);
@@ -60,7 +74,10 @@ constexpr void factor_all(auto& context, const View<T, Rank>& factors, const Vie
   const auto job = job_for(context, a, n);
   const auto scratch = job.template scratch<T>(factor_scratch<T>(n));
   const auto kernel = [&](int part, const Stack<T>& f, const Stack<T>& m) {
-    for (Index k = 0; k < m.extent[0]; ++k) factor(Factors<T>(item(f, k), n), item(m, k), scratch[part]);
+    const auto one = [&](Index k) { factor(Factors<T>(item(f, k), n), item(m, k), scratch[part]); };
+    if constexpr (may_use_lanes<T, Rank>)
+      if (uses_lanes(a)) return factor_in_lanes(f, m, one);
+    for (Index k = 0; k < m.extent[0]; ++k) one(k);
   };
   job.run(kernel, factors, a);
 }
@@ -75,7 +92,17 @@ constexpr void solve_all(auto& context, const View<T, Rank>& x, const auto& a, c
       [&]<int M, class V>() { job.run([&](int, const auto&... s) { return solve_small<M, V>(s..., mode); }, x, a, b); },
       [&]<class U>(U) {
         const auto scratch = job.template scratch<U>(working_size<U>(n, order_of(x)));
-        job.run([&](int part, const auto&... s) { return solve_large(s..., mode, scratch[part]); }, x, factors, b);
+        const auto kernel = [&](int part, const Stack<U>& to, const Stack<U>& f, const Stack<U>& from) {
+          Refusal refusal;
+          const auto one = [&](Index k) {
+            if (!refusal) refusal = solve_item<true>(to, Factors<U>(item(f, k), n), from, k, mode, scratch[part]);
+          };
+          if constexpr (may_use_lanes<U, Rank>)
+            if (uses_lanes(x)) return solve_in_lanes(to, f, from, mode.transpose, one), refusal;
+          for (Index k = 0; k < to.extent[0]; ++k) one(k);
+          return refusal;
+        };
+        job.run(kernel, x, factors, b);
       });
 }
 
@@ -204,8 +231,16 @@ constexpr void cofactor_all(auto& context, const View<T, Rank>& out, const View<
         },
         [&]<class U>(U) {
           const auto scratch = cofactor_scratch<U>(job, n, 0);
-          job.run([&](int part, const auto&... s) { cofactors_large(s..., scratch(part)); }, out, a, factors,
-                  as_matrices(weight));
+          const auto kernel = [&](int part, const Stack<U>& to, const Stack<U>& m, const Stack<U>& f,
+                                  const Stack<U>& w) {
+            const auto one = [&](Index k) {
+              cofactors_large(item(to, k), item(m, k), Factors<U>(item(f, k), n), w(k, 0, 0), scratch(part));
+            };
+            if constexpr (may_use_lanes<U, Rank>)
+              if (uses_lanes(out)) return cofactors_in_lanes(to, f, w, one);
+            for (Index k = 0; k < to.extent[0]; ++k) one(k);
+          };
+          job.run(kernel, out, a, factors, as_matrices(weight));
         });
   } else if constexpr (N == dynamic) {
     const auto scratch = cofactor_scratch<T>(job, n, count);
@@ -263,11 +298,8 @@ constexpr void multiply_all(auto& context, const View<T, Rank>& c, const View<T,
   };
   const auto scratch = job.template scratch<T>(product_scratch<T>(c.extent[Rank - 2], order_of(a), order_of(c)));
   run([&](int part, const Product<T>& p) { multiply_stacks<(axes > 0)>(p, scratch[part]); });
-  if constexpr (guarded) {
-    unsigned doubtful = 0;
-    for (Index e = 0; e < size; ++e) doubtful |= unsigned(!is_finite(c.data[e]));
-    if (doubtful != 0) run([](int, const Product<T>& p) { multiply_plain(p, true); });
-  }
+  if constexpr (guarded)
+    if (!all_finite(c.data, size)) run([](int, const Product<T>& p) { multiply_plain(p, true); });
 }
 
 }  // namespace pullback::detail::linalg

@@ -62,9 +62,8 @@ template <class T>
 Refusal cholesky_rows(const Matrix<T>& u, Index first, Index count) {  // NOLINT(misc-no-recursion)
   const Index n = u.extent[0];
   const Index end = first + count;
-  constexpr Index leaf = strip_width<T> > 8 ? strip_width<T> : 8;
-  if (count > leaf) {
-    const Index block = count > 64 ? 64 : leaf;
+  if (count > panel_width<T>) {
+    const Index block = count > 64 ? 64 : panel_width<T>;
     for (Index i = first; i < end; i += block) {
       const Index rows = least(block, end - i);
       const Matrix<T> multipliers =

@@ -210,14 +210,11 @@ constexpr bool cofactors_by_inverse(const Matrix<T>& out, const Factors<T>& f, T
 
 // A weight of zero gives zeros whatever the matrix holds.
 template <class T>
-constexpr void cofactors_large(const Stack<T>& out, const Stack<T>& a, const Stack<T>& factors, const Stack<T>& weight,
-                               const CofactorScratch<T>& scratch) {
-  for (Index k = 0; k < out.extent[0] && out.extent[1] > 0; ++k) {
-    const T w = weight(k, 0, 0);
-    if (w == T(0)) fill_matrix(item(out, k), w);
-    else if (!cofactors_by_inverse(item(out, k), Factors<T>(item(factors, k), a.extent[1]), w, scratch.numbers))
-      CofactorDerivative<true, T>(item(a, k), 0, scratch).write(item(out, k), w);
-  }
+[[gnu::noinline]] constexpr void cofactors_large(const Matrix<T>& out, const Matrix<T>& a, const Factors<T>& f,
+                                                 T weight, const CofactorScratch<T>& scratch) {
+  if (weight == T(0)) fill_matrix(out, weight);
+  else if (!cofactors_by_inverse(out, f, weight, scratch.numbers))
+    CofactorDerivative<true, T>(a, 0, scratch).write(out, weight);
 }
 
 template <class T>

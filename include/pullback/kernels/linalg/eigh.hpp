@@ -2,7 +2,7 @@
 // then implicit QR steps with Wilkinson's shift (Golub and Van Loan, Matrix Computations, section 8.3).
 #pragma once
 
-#include "pullback/kernels/linalg/solve.hpp"
+#include "pullback/kernels/linalg/lu.hpp"
 
 namespace pullback::detail::linalg {
 

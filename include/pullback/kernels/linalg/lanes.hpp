@@ -114,7 +114,7 @@ template <Packed V, class T>
   }
 }
 
-// A stack of matrices of up to 16 elements, read and written as row-major arrays of V. Callers that know the extents
+// A stack of small matrices, read and written as row-major arrays of V. Callers that know the extents
 // repeat them, and get unrolled code.
 template <class V>
 class Lanes {

@@ -87,10 +87,7 @@ template <class T>
   }
 }
 
-// Columns are eliminated this many at a time, in a transposed copy where each lies side by side.
-template <class T>
-inline constexpr Index panel_width = strip_width<T> > 8 ? strip_width<T> : 8;
-
+// A panel's columns are eliminated in a transposed copy, where each lies side by side.
 template <class T>
 constexpr Index factor_scratch(Index n) {
   return panel_width<T> * padded(n, sizeof(T));
@@ -204,7 +201,7 @@ void factor_by_rows(const Factors<T>& f) {
 }
 
 template <class T>
-constexpr void factor(const Factors<T>& f, const Matrix<T>& a, T* scratch) {
+[[gnu::noinline]] constexpr void factor(const Factors<T>& f, const Matrix<T>& a, T* scratch) {
   const Index n = f.order();
   if (std::is_constant_evaluated() || n <= max_small) return factor_plain(f, a);
   for (Index i = 0; i < n; ++i) {

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "pullback/core/type.hpp"
+#include "pullback/kernels/math/complex.hpp"
 #include "pullback/kernels/math/pack_basic.hpp"
 #include "pullback/kernels/math/scalar.hpp"
 
@@ -81,11 +82,7 @@ inline constexpr RealPart<T> two_to = RealPart<T>(math::constant::power_of_two(n
 template <class T>
 inline constexpr RealPart<T> moderate = two_to<T, max_exponent<T> / 4 - 2>;
 
-template <class T>
-constexpr bool is_finite(T x) {
-  if constexpr (Complex<T>) return math::is_finite(x.real()) && math::is_finite(x.imag());
-  else return math::is_finite(x);
-}
+using math::is_finite;
 
 template <class T>
 constexpr bool is_moderate(T x) {

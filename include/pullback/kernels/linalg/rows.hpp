@@ -12,6 +12,10 @@ using Strip = Widest<RealPart<T>>;
 template <class T>
 inline constexpr Index strip_width = pack_bytes / Index(sizeof(T));
 
+// A factorisation recurses down to this many columns.
+template <class T>
+inline constexpr Index panel_width = strip_width<T> > 8 ? strip_width<T> : 8;
+
 constexpr Index rounded_up(Index n, Index unit) { return (n + unit - 1) / unit * unit; }
 constexpr Index least(Index a, Index b) { return a < b ? a : b; }
 

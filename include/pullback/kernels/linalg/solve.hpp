@@ -19,21 +19,12 @@ constexpr Matrix<T> identity(T* line, Index n) {
 }
 
 template <bool large, class T>
-constexpr Refusal solve_item(const Stack<T>& x, const Factors<T>& f, const Stack<T>& b, Index k, SolveMode mode,
-                             T* scratch) {
+[[gnu::noinline]] constexpr Refusal solve_item(const Stack<T>& x, const Factors<T>& f, const Stack<T>& b, Index k,
+                                               SolveMode mode, T* scratch) {
   const Index zero = zero_pivot(f.lu);
   if (zero < 0) solve_with<large>(item(x, k), f, item(b, k), mode.transpose, scratch);
   else if (mode.lenient) fill_matrix(item(x, k), not_a_number<T>);
   else return singular(k, zero);
-  return {};
-}
-
-template <class T>
-constexpr Refusal solve_large(const Stack<T>& x, const Stack<T>& factors, const Stack<T>& b, SolveMode mode,
-                              T* scratch) {
-  for (Index k = 0; k < x.extent[0]; ++k)
-    if (const Refusal refusal = solve_item<true>(x, Factors<T>(item(factors, k), x.extent[1]), b, k, mode, scratch))
-      return refusal;
   return {};
 }
 

@@ -48,7 +48,8 @@ class Triangular : public Dense {
  private:
   template <class D, class S>
   static constexpr auto flipped(const D& dense, const S& source) {
-    return Triangular < Mode ^ (int(Eigen::Lower) | int(Eigen::Upper)), D, S > (dense, source);
+    constexpr int other = Mode ^ (int(Eigen::Lower) | int(Eigen::Upper));
+    return Triangular<other, D, S>(dense, source);
   }
 
   Source source_;

@@ -32,6 +32,12 @@ struct FieldOf {
   const Matrix* matrix;
 };
 
+// An empty matrix may have no storage to ask.
+template <EigenSparse Matrix>
+Index entry_count(const Matrix& x) {
+  return x.outerSize() == 0 ? 0 : x.nonZeros();
+}
+
 // Calls `visit(outer, first, last)` on each row or column's range of the storage.
 template <EigenSparse Matrix>
 void for_each_outer(const Matrix& x, auto visit) {
@@ -48,7 +54,7 @@ auto read_field(const Matrix& x, const Keeper& keeper) {
   using Given = std::conditional_t<field == Field::values, typename Matrix::Scalar, typename Matrix::StorageIndex>;
   using Stored = Native<type_of<Given>>;
   constexpr bool is_outer = field == (Matrix::IsRowMajor ? Field::rows : Field::columns);
-  const Index count = x.outerSize() == 0 ? 0 : x.nonZeros();
+  const Index count = entry_count(x);
   const Given* given = nullptr;
   if constexpr (field == Field::values) given = x.valuePtr();
   else given = x.innerIndexPtr();
@@ -74,7 +80,7 @@ void write_entries(Matrix& x, const View<T, 1>& values, const View<I, 1>& rows, 
   const View<I, 1>& inner = Matrix::IsRowMajor ? columns : rows;
   const Index count = values.size();
   const auto fits = [&](auto position) {
-    bool same = x.rows() == row_count && x.cols() == column_count && (x.outerSize() == 0 ? 0 : x.nonZeros()) == count;
+    bool same = x.rows() == row_count && x.cols() == column_count && entry_count(x) == count;
     Index k = 0;
     for_each_outer(x, [&](Index j, Index first, Index last) {
       for (; same && first < last; ++first, ++k)

@@ -250,7 +250,7 @@ constexpr auto sparse_reduce_sum(const S& s, const Axes<Axis...>& named) {
   using namespace detail;
   constexpr int rank = SparseOf<S>::rank - int(sizeof...(Axis));
   static_assert(rank >= 0, "pullback: there are more axes than the operand has; name each of its axes at most once.");
-  using Form = AtRank < StoredForm<S>, rank<0 ? 0 : rank, entry_type<S>>;
+  using Form = AtRank<StoredForm<S>, std::max(rank, 0), entry_type<S>>;
   return std::apply([&](const auto&... axis) { return record_sparse<Densifying<true>, Form>(s, axis...); }, named.each);
 }
 
