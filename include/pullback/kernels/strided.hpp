@@ -54,21 +54,21 @@ PULLBACK_INLINE constexpr void for_each_run(const View<T, Rank>& view, const Blo
   }
 }
 
-// The widest pack of T, or T itself where there is none.
-template <class T>
+// The widest pack of T within that many bytes, or T itself where there is none.
+template <class T, int bytes>
 constexpr auto widest_sample() {
   if constexpr (Real<T> || std::same_as<T, std::int32_t> || std::same_as<T, Index>)
-    return Pack<T, pack_bytes / int(sizeof(T))>{};
+    return Pack<T, (bytes < pack_bytes ? bytes : pack_bytes) / int(sizeof(T))>{};
   else return T{};
 }
-template <class T>
-using Widest = decltype(widest_sample<T>());
+template <class T, int bytes = pack_bytes>
+using Widest = decltype(widest_sample<T, bytes>());
 
 // to[i] = combine(to[i], from[i]) along two runs. `combine` takes numbers and packs.
-template <class T>
+template <int bytes = pack_bytes, class T>
 PULLBACK_INLINE constexpr void combine_run(T* to, Index to_stride, const T* from, Index from_stride, Index count,
                                            auto combine) {
-  using V = Widest<T>;
+  using V = Widest<T, bytes>;
   if constexpr (Packed<V>) {
     if (!std::is_constant_evaluated() && to_stride == 1 && (from_stride == 0 || from_stride == 1) && count > 0) {
       Index i = 0;
@@ -93,7 +93,7 @@ PULLBACK_INLINE bool is_zero_bits(const T& x) {
   return __builtin_memcmp(&x, &zero, sizeof(T)) == 0;
 }
 
-template <class T>
+template <int bytes = pack_bytes, class T>
 PULLBACK_INLINE constexpr void copy_run(T* to, Index to_stride, const T* from, Index from_stride, Index count) {
   // The old value may be uninitialised, which a constant expression may not even pass on.
   if (std::is_constant_evaluated() || !Packed<Widest<T>>) {
@@ -102,7 +102,7 @@ PULLBACK_INLINE constexpr void copy_run(T* to, Index to_stride, const T* from, I
     __builtin_memset(static_cast<void*>(to), 0,
                      std::size_t(count) * sizeof(T));  // It need not read what it overwrites.
   } else {
-    combine_run(to, to_stride, from, from_stride, count, [](const auto& /*old*/, auto x) { return x; });
+    combine_run<bytes>(to, to_stride, from, from_stride, count, [](const auto& /*old*/, auto x) { return x; });
   }
 }
 
@@ -174,10 +174,12 @@ constexpr void zip_runs(const View<T, Rank>& a, const View<U, Rank>& b, const au
   }
 }
 
+// In packs of at most 32 bytes. On Intel's servers one wider instruction, even a mispredicted one, lowers the clock for
+// a loop of narrow packs that follows.
 template <class T, int Rank>
 [[gnu::noinline]] constexpr void copy_array(const View<T, Rank>& to, const View<T, Rank>& from) {
   zip_runs(to, from, [](T* a, Index a_stride, const T* b, Index b_stride, Index count) {
-    copy_run(a, a_stride, b, b_stride, count);
+    copy_run<32>(a, a_stride, b, b_stride, count);
   });
 }
 
