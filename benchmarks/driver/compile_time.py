@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-from functools import cache
 
 import tables
 from toolchain import BENCHMARKS, LAUNCHER, ROOT, package_flags
@@ -38,6 +37,13 @@ def baseline_with_only(twin):
     return re.sub(r"^struct (\w+).*?^};", lambda found: found[0] * (found[1] in keep), text, flags=re.M | re.S)
 
 
+def inputs_alone(text):
+    """The same without the hand-written gradient, which a user of the library would not compile."""
+    text = re.sub(r"^using Quad = .*?(?=^// sum over k)", "", text, flags=re.M | re.S)
+    member = r"^  (?:template <bool Gradient> )?(?:\[\[gnu::flatten\]\] )?double (\w+)\(\) \{(?:[^\n]*\}$|.*?^  \}$)"
+    return re.sub(member, r"  double \1();", text, flags=re.M | re.S)
+
+
 def twin_program(twin):
     return f"""#include "workload.hpp"
 struct ByHand : hand_written::{twin} {{
@@ -54,41 +60,49 @@ def write(path, text):
 
 
 def programs(folder):
-    """Yields each row's name, source, reference source, include folder, and target at -O2."""
+    """Yields each row's name, source, reference source, and target at -O2."""
     eigen_only = BENCHMARKS / "compile/eigen_only.cpp"
     for steps in STEPS:
         source = write(folder / f"chain{steps}.cpp", chain_program(steps))
-        yield f"{steps} steps, over Eigen alone", source, eigen_only, folder, 8 if steps == 1000 else 0
-    yield "example", ROOT / "docs/examples/logistic.cpp", BENCHMARKS / "compile/logistic_by_hand.cpp", folder, 2
+        yield f"{steps} steps, over Eigen alone", source, eigen_only, 8 if steps == 1000 else 0
+    yield "example", ROOT / "docs/examples/logistic.cpp", BENCHMARKS / "compile/logistic_by_hand.cpp", 2
     for source in sorted(BENCHMARKS.glob("workloads/*.cpp")):
         if found := re.search(r"bench::workload<hand_written::(\w+)", source.read_text()):
-            own = folder / source.stem
-            write(own / "baselines/hand_written.hpp", baseline_with_only(found[1]))
-            write(own / "workload.hpp", (BENCHMARKS / "workload.hpp").read_text())  # Beside it, to include it.
-            yield source.stem, source, write(own / "twin.cpp", twin_program(found[1])), own, 1.5
+            ours, theirs = folder / source.stem, folder / source.stem / "twin"
+            baseline = baseline_with_only(found[1])
+            for side, text in (ours, inputs_alone(baseline)), (theirs, baseline):
+                write(side / "baselines/hand_written.hpp", text)
+                write(side / "workload.hpp", (BENCHMARKS / "workload.hpp").read_text())  # Beside it, to include it.
+            copy = write(ours / source.name, source.read_text())
+            yield source.stem, copy, write(theirs / "twin.cpp", twin_program(found[1])), 1.5
 
 
-@cache
-def measure(compiler, level, source, includes):
+def measure(compiler, level, source):
     """Returns seconds and megabytes, or None if the source does not compile."""
     print(f"Compiling {source.name}: {compiler} {level} -g", file=sys.stderr)
     flags = ["-std=c++20", level, "-g", '-DPULLBACK_WDBC_CSV=""', *package_flags("--cflags", "eigen3")]
-    flags += [f"-I{path}" for path in (includes, BENCHMARKS, ROOT / "include")]
-    process = subprocess.Popen([*LAUNCHER, compiler, *flags, "-c", source, "-o", includes / "scratch.o"])
+    flags += [f"-I{path}" for path in (BENCHMARKS, ROOT / "include")]
+    process = subprocess.Popen([*LAUNCHER, compiler, *flags, "-c", source, "-o", os.devnull])
     _, status, usage = os.wait4(process.pid, 0)
     return None if status else (usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def report(folder, pattern, failures):
+def best_of(rounds, compiler, level, sources):
+    """Takes the sources in turns, so that a slow spell of the machine cannot fall on one alone."""
+    turns = [[measure(compiler, level, source) for source in sources] for _ in range(rounds)]
+    return [min(each) if all(each) else None for each in zip(*turns)]
+
+
+def report(folder, pattern, rounds, failures):
     text, listed = "", list(programs(folder))
     for compiler in COMPILERS:
         for level in LEVELS:
             rows = []
-            for name, source, reference, includes, target in listed:
+            for name, source, reference, target in listed:
                 label = f"{name} {compiler} {level}"
                 if not re.search(pattern, label):
                     continue
-                ours, theirs = (measure(compiler, level, path, includes) for path in (source, reference))
+                ours, theirs = best_of(rounds, compiler, level, (source, reference))
                 if not ours or not theirs:
                     failures.append(label)
                     continue

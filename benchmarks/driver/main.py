@@ -25,9 +25,13 @@ def parse_options():
     add("--isa", choices=ISA_FLAGS, default="native", help="the instruction set (default: native)")
     add("--peers", action="store_true", help="also time Stan Math, CppAD, Ceres' jets, JAX and TensorFlow")
     add("--compile", action="store_true", help="measure compile times; REGEX then matches rows like 'lse g++ -O2'")
+    add("--rounds", type=int, default=3, metavar="N", help="run everything N times; the best counts (default: 3)")
     add("--check", action="store_true", help="build and check the numbers, but time nothing")
     add("--launcher", type=shlex.split, default=[], metavar="COMMAND", help="prefix of each timed program, e.g. taskset")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    return options
 
 
 def build_workloads(folder, flags, pattern):
@@ -54,6 +58,18 @@ def run(label, command, failures):
     return [json.loads(line) for line in result.stdout.splitlines() if line.startswith("{")]
 
 
+def best_of(rounds, commands, failures):
+    """Returns each command's rows, with the best times. The commands take turns, so that a slow spell of the machine
+    cannot fall on one alone."""
+    best = {label: {} for label in commands}
+    for _ in range(rounds):
+        for label, command in commands.items():
+            for row in run(label, command, failures) if label not in failures else []:
+                known = best[label].setdefault((row["kind"], row["name"]), row)
+                known.update({time: min(known[time], row[time]) for time in ("time", "reference") if time in row})
+    return {label: list(rows.values()) for label, rows in best.items()}
+
+
 def describe_machine(flags):
     cpuinfo = Path("/proc/cpuinfo")
     processor = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
@@ -69,12 +85,12 @@ def time_workloads(options, build, failures):
     peer_commands = peers.commands(peer_folder, flags) if options.peers else {}
 
     check = ["--check"] if options.check else []
-    rows = [row for program in programs for row in run(program.name, [*options.launcher, program, *check], failures)]
     names = [name for name in tables.WORKLOADS + tables.TAPE_WORKLOADS if re.search(options.filter, name)]
-    peer_times = {}
-    for peer, command in peer_commands.items() if names else []:
-        peer_rows = run(peer, [*options.launcher, *command, *check, *names], failures)
-        peer_times[peer] = {row["name"]: row["time"] for row in peer_rows}
+    ours = {program.name: [*options.launcher, program, *check] for program in programs}
+    theirs = {peer: [*options.launcher, *command, *check, *names] for peer, command in peer_commands.items() if names}
+    results = best_of(1 if options.check else options.rounds, ours | theirs, failures)
+    rows = [row for label in ours for row in results[label]]
+    peer_times = {peer: {row["name"]: row["time"] for row in results[peer]} for peer in theirs}
     if not programs and not peer_times:
         sys.exit(f"No workload matches '{options.filter}'.")
     if options.check:
@@ -105,7 +121,7 @@ def main():
     try:
         if options.compile:
             folder = build / "bench-compile"
-            publish(folder / "results.md", compile_time.report(folder, options.filter, failures))
+            publish(folder / "results.md", compile_time.report(folder, options.filter, options.rounds, failures))
         else:
             time_workloads(options, build, failures)
     except subprocess.CalledProcessError:
