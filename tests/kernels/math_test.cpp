@@ -165,15 +165,15 @@ TEST_CASE("logaddexp handles infinities and large gaps", "[math]") {
   }
 }
 
-TEST_CASE("masks and sincos agree between packs and scalars", "[math]") {
+TEST_CASE("masks, sines and cosines agree between packs and scalars", "[math]") {
   for (const double x : {0.0, -2.5, 1e22, inf, -inf, undefined}) {
     CAPTURE(x);
     const auto pack = detail::splat<Doubles>(x);
     CHECK(detail::any(math::is_nan(pack)) == std::isnan(x));
     CHECK(detail::any(math::is_finite(pack)) == std::isfinite(x));
     CHECK(math::is_finite(x) == std::isfinite(x));
-    CHECK((near(math::sincos(pack).sin[1], std::sin(x)) && near(math::sincos(x).sin, std::sin(x))));
-    CHECK((near(math::sincos(pack).cos[1], std::cos(x)) && near(math::sincos(x).cos, std::cos(x))));
+    CHECK((near(math::sin(pack)[1], std::sin(x)) && near(math::sin(x), std::sin(x))));
+    CHECK((near(math::cos(pack)[1], std::cos(x)) && near(math::cos(x), std::cos(x))));
   }
 }
 

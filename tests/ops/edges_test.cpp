@@ -25,6 +25,14 @@ TEST_CASE("slopes at kinks and singular points") {
   CHECK(pb::grad(f)(std::array<double, 16>{}) == std::array<double, 16>{0, 0, 0.5, 0.5, 0.5, 1});
 }
 
+TEST_CASE("each row's norm is safe, whatever the others hold") {
+  const Eigen::MatrixXd x{{3, 4}, {0, 0}, {3e200, -4e200}, {5, 12}, {3e-200, 4e-200}};
+  const auto [rows, columns] =
+      pb::eval([](auto a) { return std::pair{a.rowwise().norm(), a.transpose().colwise().norm()}; })(x);
+  const double want[] = {5, 0, 5e200, 13, 5e-200};
+  for (int k = 0; k < 5; ++k) CHECK((std::abs(rows[k] - want[k]) <= 1e-15 * want[k] && columns[k] == rows[k]));
+}
+
 TEST_CASE("ties share, zeros in a product need no care, and norms do not overflow") {
   const auto f = pb::value_and_grad<0, 1, 2>([](auto a, auto b, auto c) { return a.maxCoeff() + b.prod() + c.norm(); });
   const auto [value, ties, zeros, large] = f(vector({3, 1, 3, 3}), vector({2, 0, 5}), vector({3e200, -4e200}));

@@ -39,6 +39,19 @@ TEST_CASE("a regression reads its matrix in one loop, and stores nothing as long
   CHECK((count(text, "= matvec") == 1 && count(text, "= vecmat") == 1 && count(text, "[stored]") == 1));
 }
 
+TEST_CASE("a function beside its own gradient runs once") {
+  const auto f = [](auto x) { return exp(x.array()).sum(); };
+  const auto both = [f](auto x) { return f(x) * pb::grad(f)(x); };
+  CHECK(count(pb::show(both, VectorXd()), "= exp(") == 1);
+  CHECK(pb::eval(both)(VectorXd::Zero(3).eval()) == VectorXd::Constant(3, 3));
+}
+
+TEST_CASE("the slices of a difference get their gradient in the loop that reads them") {
+  const auto f = [](auto x) { return (x.tail(x.size() - 1) - x.head(x.size() - 1)).squaredNorm(); };
+  const std::string text = pb::show(pb::value_and_grad(f), VectorXd());
+  CHECK((count(text, "fused loop") == 1 && count(text, "= add_slice") == 2 && count(text, "[stored]") == 2));
+}
+
 TEST_CASE("small fixed sizes are unrolled") {
   const auto f = pb::grad([](auto a, auto x) { return (a * x).squaredNorm(); });
   CHECK(count(pb::show(f, Eigen::Matrix2d(), Eigen::Vector2d()), "fused loop") == 0);

@@ -62,6 +62,39 @@ TEST_CASE("an error in a worker reaches the caller") {
   CHECK(problem.solve(two) == expected);
 }
 
+TEST_CASE("threads share a map and its backward pass") {
+  const auto loss = pb::value_and_grad<0, 1, 2>([](auto X, auto w, auto scale, auto picks) {
+    return pb::map([&](auto x, auto pick) { return scale * sin(x.dot(w)) + x[pick]; }, X, picks).sum();
+  });
+  const MatrixXd x = random_matrix(3000, 20);
+  const VectorXd w = random_vector(20, 2);
+  ArrayXi picks = ArrayXi::Constant(3000, 7);
+  const VectorXd z = x * w;
+  const VectorXd slopes = 1.5 * z.array().cos();
+  MatrixXd want_x = slopes * w.transpose();
+  want_x.col(7).array() += 1;
+
+  using Results = std::tuple<double, MatrixXd, VectorXd, double>;
+  const auto solve = [&](pb::Workspace& work) {
+    Results results;
+    loss.into(work, results)(x, w, 1.5, picks);
+    return results;
+  };
+  pb::Workspace serial;
+  pb::Workspace three = on_threads(3);
+  const Results first = solve(three);
+  const auto& [value, dx, dw, dscale] = first;
+  CHECK(close(value, 1.5 * z.array().sin().sum() + x.col(7).sum(), 1e-10));
+  CHECK((close(dx, want_x) && close(dw, x.transpose() * slopes, 1e-10) && close(dscale, z.array().sin().sum(), 1e-10)));
+  solve(serial);
+  CHECK(three.bytes() > serial.bytes());
+
+  picks[2999] = 20;
+  CHECK_THROWS_AS(solve(three), pb::IndexError);
+  picks[2999] = 7;
+  CHECK(solve(three) == first);
+}
+
 TEST_CASE("threads share a matrix product") {
   const MatrixXd a = random_matrix(90, 100);
   const MatrixXd b = random_matrix(100, 95, 2);

@@ -18,7 +18,7 @@ constexpr void assign(auto& y, const auto& x) {
   else y = x;
 }
 
-inline constexpr Traits collective = trait::check | trait::pinned | trait::linear | trait::has_pull;
+inline constexpr Traits collective = trait::check | trait::pinned | trait::serial | trait::linear | trait::has_pull;
 
 struct AllReduce;
 
@@ -44,7 +44,7 @@ struct Broadcast {
 // Stands where the derivative would count a common term once for each rank, or miss the other ranks' parts.
 struct Mixed {
   static constexpr const char* name = "mixed";
-  static constexpr Traits traits = trait::check | trait::pinned;
+  static constexpr Traits traits = trait::check | trait::pinned | trait::serial;
   static void run(auto& /*context*/, Index& /*y*/) {
     fail<Error>("mpi",
                 "a result of all_reduce meets a rank's own value; broadcast it first, or write the common term with "

@@ -71,7 +71,7 @@ class SparseSolver {
 template <bool positive>
 struct SparseFactors {
   static constexpr const char* name = positive ? "sparse_llt" : "sparse_lu";
-  static constexpr Traits traits = trait::costly | trait::pinned | trait::dynamic_node;
+  static constexpr Traits traits = trait::costly | trait::pinned | trait::serial | trait::dynamic_node;
   template <class T>
   static void run(auto& context, Index& address, View<T, 1> values, auto rows, auto columns, Index n) {
     using Solver = SparseSolver<T, positive>;
@@ -88,7 +88,7 @@ struct SparseFactors {
 template <bool positive>
 struct SparseSolve {
   static constexpr const char* name = "sparse_solve";
-  static constexpr Traits traits = trait::costly | trait::has_pull | (positive ? trait::masks : 0);
+  static constexpr Traits traits = trait::costly | trait::serial | trait::has_pull | (positive ? trait::masks : 0);
   static constexpr bool chooses_order = true;
   static constexpr Order order(auto... /*inputs*/) { return Order::column_major; }
   template <class T>

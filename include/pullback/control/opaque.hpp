@@ -28,7 +28,7 @@ const T* pointer_from(Index address) {
 // Input 0 is the address of a `Callee`, and its result that of the `Returned`s.
 struct OutsideCall {
   static constexpr const char* name = "opaque";
-  static constexpr Traits traits = trait::costly | trait::pinned | trait::dynamic_node;
+  static constexpr Traits traits = trait::costly | trait::pinned | trait::serial | trait::dynamic_node;
   static void run(auto& context, Index& y, Index address, const auto&... x) {
     const Callee& callee = *pointer_from<Callee>(address);
     const void* const operands[] = {&x...};

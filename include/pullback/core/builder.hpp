@@ -69,6 +69,13 @@ struct ForwardOverride {
   bool (*visit)(Forward&, int step) = nullptr;
 };
 
+// Offers a cheaper way to sum x over some axes, or gives an absent value. The op that needs it sets it, so that other
+// programs do not compile it.
+struct SumShortcut {
+  bool is_set = false;
+  Value (*offer)(Value x, std::int64_t axes) = nullptr;
+};
+
 struct Builder : Program {
   static constexpr int buckets = 4096;
 
@@ -76,6 +83,7 @@ struct Builder : Program {
   const char* label = "";
   bool deriving = false;
   ForwardOverride forward_override;
+  SumShortcut sum_shortcut;
   bool shares_slopes = false;  // Several sweeps follow one another, so a slope that they share is worth a rounding.
   bool dry = false;            // Nothing is lowered: the trace only shows whether the function runs at compile time.
   int bucket[buckets]{};

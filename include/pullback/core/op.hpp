@@ -21,45 +21,44 @@ constexpr void hand_over(const Values& given, Value* out, int /*count*/) {
 }
 
 template <class D>
-struct Hooks {
-  static constexpr bool elementwise = (D::traits & trait::elementwise) != 0;
-  static constexpr bool multiple = (D::traits & trait::multiple) != 0;
+constexpr Value rewrite_hook(Value y) {
+  return D::rewrite(y);
+}
+template <class D>
+constexpr void pull_hook(const Site& in, const Value* g, Value* out) {
+  if constexpr ((D::traits & trait::multiple) != 0) hand_over(D::pull(g, in.results, in), out, in.count);
+  else if constexpr ((D::traits & trait::elementwise) == 0) hand_over(D::pull(*g, in.result, in), out, in.count);
+  else if constexpr (D::arity == 1) out[0] = D::pull(*g, in.result, in.inputs[0]);
+  else if constexpr (D::arity == 2) hand_over(D::pull(*g, in.result, in.inputs[0], in.inputs[1]), out, 2);
+  else hand_over(D::pull(*g, in.result, in[0], in[1], in[2]), out, 3);
+}
+template <class D>
+constexpr void push_hook(const Site& in, const Value* tangents, Value* out) {
+  hand_over(D::push(tangents, in.result, in), out, 1);
+}
+template <class D>
+constexpr void sweep_hook(Reverse& reverse, int step) {
+  D::sweep(reverse, step);
+}
+template <class D>
+constexpr void advance_hook(Forward& forward, int step) {
+  D::advance(forward, step);
+}
 
-  static constexpr bool pulls = (D::traits & trait::has_pull) != 0;
-  static constexpr bool pushes = (D::traits & trait::has_push) != 0;
-  static constexpr bool rewrites = (D::traits & trait::has_rewrite) != 0;
-  static constexpr bool sweeps = (D::traits & trait::has_sweep) != 0;
-
-  static constexpr Value rewrite([[maybe_unused]] Value y) {
-    if constexpr (rewrites) return D::rewrite(y);
-    else return {};
-  }
-  static constexpr void pull([[maybe_unused]] const Site& in, [[maybe_unused]] const Value* g,
-                             [[maybe_unused]] Value* out) {
-    if constexpr (!pulls) return;
-    else if constexpr (multiple) hand_over(D::pull(g, in.results, in), out, in.count);
-    else if constexpr (!elementwise) hand_over(D::pull(*g, in.result, in), out, in.count);
-    else if constexpr (D::arity == 1) out[0] = D::pull(*g, in.result, in.inputs[0]);
-    else if constexpr (D::arity == 2) hand_over(D::pull(*g, in.result, in.inputs[0], in.inputs[1]), out, 2);
-    else if constexpr (D::arity == 3) hand_over(D::pull(*g, in.result, in[0], in[1], in[2]), out, 3);
-    else hand_over(D::pull(*g, in.result, in[0], in[1], in[2], in[3]), out, 4);
-  }
-  static constexpr void push([[maybe_unused]] const Site& in, [[maybe_unused]] const Value* tangents,
-                             [[maybe_unused]] Value* out) {
-    if constexpr (pushes) hand_over(D::push(tangents, in.result, in), out, 1);
-  }
-  static constexpr void sweep([[maybe_unused]] Reverse& reverse, [[maybe_unused]] int step) {
-    if constexpr (sweeps) D::sweep(reverse, step);
-  }
-  static constexpr void advance([[maybe_unused]] Forward& forward, [[maybe_unused]] int step) {
-    if constexpr (sweeps) D::advance(forward, step);
-  }
-};
+// Only the hooks that the traits announce are instantiated.
+template <class D>
+constexpr Op op_of() {
+  Op op{D::name, hash_of<D>(), D::traits, nullptr, nullptr, nullptr, nullptr, nullptr};
+  if constexpr ((D::traits & trait::has_rewrite) != 0) op.rewrite = &rewrite_hook<D>;
+  if constexpr ((D::traits & trait::has_pull) != 0) op.pull = &pull_hook<D>;
+  if constexpr ((D::traits & trait::has_push) != 0) op.push = &push_hook<D>;
+  if constexpr ((D::traits & trait::has_sweep) != 0) op.sweep = &sweep_hook<D>, op.advance = &advance_hook<D>;
+  return op;
+}
 
 template <class D>
 struct Registered {
-  using H = Hooks<D>;
-  static constexpr Op op{D::name, hash_of<D>(), D::traits, &H::rewrite, &H::pull, &H::push, &H::sweep, &H::advance};
+  static constexpr Op op = op_of<D>();
   static_assert(sizeof(Define<hash_of<D>(), D>) > 0);
 };
 

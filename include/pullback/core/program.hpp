@@ -53,6 +53,7 @@ inline constexpr Traits has_push = 1 << 27;      // a forward rule of its own
 inline constexpr Traits has_rewrite = 1 << 28;   // simplifies itself when added
 inline constexpr Traits has_sweep = 1 << 29;     // steers both sweeps through its scopes
 inline constexpr Traits lists = 1 << 30;         // its inputs are its elements, row by row
+inline constexpr Traits serial = 1U << 31;       // reaches outside the program, so it runs on the caller's thread
 }  // namespace trait
 
 // An op as the passes see it; op.hpp makes one from each op's struct. Ops are compared by `id` and their hooks are

@@ -46,6 +46,36 @@ struct Structure<std::pair<A, B>> : Structure<std::tuple<A, B>> {
   static constexpr auto traced(const auto& first, const auto& second) { return std::pair{first, second}; }
 };
 
+// The tuple for a call's own plumbing. It is an aggregate, since each std::tuple takes the compiler about as long as a
+// short function's trace.
+template <int k, class T>
+struct GroupPart {
+  T value;
+};
+template <class Positions, class... T>
+struct GroupParts;
+template <int... k, class... T>
+struct GroupParts<std::integer_sequence<int, k...>, T...> : GroupPart<k, T>... {};
+template <class... T>
+struct Group : GroupParts<std::make_integer_sequence<int, sizeof...(T)>, T...> {};
+
+template <class... T>
+struct Structure<Group<T...>> {
+  static constexpr int size = sizeof...(T);
+  template <int k, class Part>
+  static constexpr Part& get(GroupPart<k, Part>& x) {
+    return x.value;
+  }
+  template <int k, class Part>
+  static constexpr const Part& get(const GroupPart<k, Part>& x) {
+    return x.value;
+  }
+  template <class... Part>
+  static constexpr Group<Part...> traced(const Part&... part) {
+    return {{{part}...}};
+  }
+};
+
 // Whether `Test<Leaf>::value` holds for some leaf of T.
 template <template <class> class Test, class T>
 constexpr bool any_leaf() {
@@ -77,6 +107,20 @@ constexpr int leaf_count() {
     }(PartsOf<T>{});
   else return 1;
 }
+
+template <class T, int k>
+constexpr auto* leaf_pointer() {
+  if constexpr (!Composite<T>) {
+    return static_cast<T*>(nullptr);
+  } else {
+    constexpr int part = []<int... p>(std::integer_sequence<int, p...>) {
+      return (0 + ... + int(leaf_count<T, p + 1>() <= k));
+    }(PartsOf<T>{});
+    return leaf_pointer<PartOf<T, part>, k - leaf_count<T, part>()>();
+  }
+}
+template <class T, int k>
+using LeafOf = std::remove_pointer_t<decltype(leaf_pointer<T, k>())>;
 
 template <int n>
 using Position = std::integral_constant<int, n>;

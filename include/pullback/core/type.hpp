@@ -71,6 +71,11 @@ constexpr Native<type_of<T>> to_native(T x) {
   else return static_cast<Native<type_of<T>>>(x);
 }
 
+// T, but only once `Until` is known. Without it, a compiler instantiates a container of T as soon as it reads the
+// header.
+template <class T, class Until>
+using Delayed = std::conditional_t<std::is_void_v<Until>, void, T>;
+
 // False, but only once instantiated: for a static_assert that refuses a mistake.
 template <class...>
 inline constexpr bool refused = false;

@@ -49,7 +49,7 @@ struct Lists {
 template <class I>
 Lists<I> colour_columns(const Lists<I>& columns, I rows) {
   std::vector<I> colours(std::size_t(columns.size()), -1);
-  std::vector<std::uint64_t> used;
+  std::vector<Delayed<std::uint64_t, I>> used;
   I count = 0;
   for (I first = 0; first == count; first += 64) {
     used.assign(std::size_t(rows), 0);
@@ -118,7 +118,7 @@ class Colouring {
   // From blocks of four times `width` columns to blocks of `width`.
   void refine(Index width, const Probe& probe) {
     const Lists<I> groups = colour_columns(pattern, rows_);
-    std::vector<std::uint8_t> quarters(pattern.items.size());
+    std::vector<Delayed<std::uint8_t, I>> quarters(pattern.items.size());
     std::size_t found = 0;
     for (I colour = 0; colour < groups.size(); ++colour) {
       for (int quarter = 0; quarter < 4 && quarter * width < cols_; ++quarter) {
@@ -224,7 +224,7 @@ class Colouring {
   I cols_ = 0;
   std::size_t most_entries_ = 0;
   const char* op_ = "";
-  std::vector<std::uint8_t> is_hub_;
+  std::vector<Delayed<std::uint8_t, I>> is_hub_;
 };
 
 }  // namespace pullback::detail

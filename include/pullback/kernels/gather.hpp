@@ -83,6 +83,25 @@ template <class Way, int Lines, class T, class L, Id I>
   }
 }
 
+// Rows of two to four elements that lie side by side, such as points.
+template <class Way, class T, class L, Id I>
+[[gnu::noinline]] void move_short_rows(T* table, Index stride, Index width, const I* ids, Index id_stride, Index known,
+                                       L* list, Index count) {
+  constexpr Index ahead = 32;
+  for (Index k = 0; k < count; ++k, list += width) {
+    if (k + ahead < known)
+      prefetch(table, std::max<Index>(ids[(k + ahead) * id_stride], 0) * stride * Index(sizeof(T)));
+    if (const Index id = ids[k * id_stride]; id >= 0) [[likely]] {
+      T* row = table + id * stride;
+      Way::template move<T>(row, list), Way::template move<T>(row + 1, list + 1);
+      if (width > 2) Way::template move<T>(row + 2, list + 2);
+      if (width > 3) Way::template move<T>(row + 3, list + 3);
+    } else {
+      for (Index j = 0; j < width; ++j) Way::template drop<T>(list + j);
+    }
+  }
+}
+
 // A 64-bit division can take as long as moving a dozen rows.
 constexpr Index quotient(Index a, Index b) {
   return std::in_range<std::uint32_t>(a | b) ? Index(std::uint32_t(a) / std::uint32_t(b)) : a / b;
@@ -124,7 +143,8 @@ constexpr void move_slices(const View<T, Rank>& given, int axis, const View<I, 1
         const Index bytes = width * Index(sizeof(T));
         if (width == 1) move_elements<Way>(table, stride, &ids(k), ids.stride[0], list, rows);
         else
-          (bytes == 64 ? move_rows<Way, 1, T, L, I>
+          (width <= 4    ? move_short_rows<Way, T, L, I>
+           : bytes == 64 ? move_rows<Way, 1, T, L, I>
            : bytes == 128
                ? move_rows<Way, 2, T, L, I>
                : move_rows<Way, 0, T, L, I>)(table, stride, width, &ids(k), ids.stride[0], length - k, list, rows);
@@ -173,6 +193,14 @@ PULLBACK_INLINE void scatter_add_pack(T* table, const I* ids, const T* list) {
 #pragma GCC unroll 16
   for (int k = 0; k < width; ++k)
     if (!drops || ids[k] >= 0) table[ids[k]] += values[k];
+}
+
+// One pack of row `id`, whose elements lie side by side.
+template <class Way, class V, Real T>
+PULLBACK_INLINE void move_row_piece(const View<T, 2>& table, Index id, Index column, T* list) {
+  if (id >= 0) [[likely]]
+    Way::template move<V>(table.data + id * table.stride[0] + column, list);
+  else Way::template drop<V>(list);
 }
 
 // Calls `visit(i, element)` on the elements of the table at (ids[0][k], ids[1][k], ...), for k = block.start + i.

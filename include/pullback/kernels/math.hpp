@@ -1,6 +1,6 @@
 // The elementwise math functions, each as overloads of one name in `pullback::detail::math`:
 //
-//   float, double   scalar.hpp, scalar_logistic.hpp and gamma.hpp; in constant evaluation they call constant.hpp
+//   float, double   scalar*.hpp and gamma.hpp; in constant evaluation they call constant.hpp
 //   packs of them   pack_*.hpp
 //   std::complex    complex.hpp
 //   integers        integer.hpp

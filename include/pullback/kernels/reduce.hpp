@@ -94,6 +94,26 @@ template <Real T, int Rank>
   });
 }
 
+// Takes the slow way only for the norms whose squares are not safe, so that one zero row does not slow the others.
+// `squares` is dense.
+template <Real T, int Rank, int Kept>
+[[gnu::noinline]] constexpr void mend_norms(const View<T, Kept>& norms, const View<T, Kept>& squares,
+                                            const View<T, Rank>& x, std::int64_t reduced) {
+  for (Index i = 0, count = squares.size(); i < count; ++i) {
+    if (is_safe_square(squares.data[i])) continue;
+    View<T, Rank> part = x;
+    T* norm = norms.data;
+    for (int axis = 0, kept = 0; axis < Rank; ++axis) {
+      if ((reduced >> axis & 1) != 0) continue;
+      const Index position = i / squares.stride[kept] % squares.extent[kept];
+      norm += position * norms.stride[kept++];
+      part.data += x.size() == 0 ? 0 : position * x.stride[axis], part.extent[axis] = 1;
+    }
+    *norm = 0;
+    add_to_norms(repeated(*norm, part), part);
+  }
+}
+
 // y[0] = first and y[i + 1] = a[i] y[i] + b[i] along one axis, or the same from the far end.
 template <class T, int Rank>
 constexpr void recur(const View<T, Rank>& y, const View<T, Rank>& a, const View<T, Rank>& b, int axis, bool backward,

@@ -145,6 +145,13 @@ template <class T, int Rank>
   });
 }
 
+template <class T, int Rank>
+[[gnu::noinline]] constexpr void add_block(const View<T, Rank>& to, const Block<Rank>& block, const T* from) {
+  for_each_run(to, block, [from](T* first, Index stride, Index position, Index count) {
+    combine_run(first, stride, from + position, 1, count, [](auto x, auto y) { return decltype(x)(x + y); });
+  });
+}
+
 // Calls `visit(a_first, a_stride, b_first, b_stride, count)` on matching runs of two arrays of one shape.
 template <int axis = 0, class T, class U, int Rank>
 constexpr void zip_runs(const View<T, Rank>& a, const View<U, Rank>& b, const auto& visit) {

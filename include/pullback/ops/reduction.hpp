@@ -117,9 +117,7 @@ struct Norm : RealValued {
     if constexpr (is_view<decltype(squares)>) {
       if (std::is_constant_evaluated())
         fill_array(y, 0);  // It may not pass on even an unused value that was never set.
-      if (take_roots(y, squares)) return;
-      fill_array(y, 0);
-      add_to_norms(stretched<Rank>(y, x.extent, context.attribute), x);
+      if (!take_roots(y, squares)) mend_norms(y, squares, x, context.attribute);
     } else if (is_safe_square(squares)) {
       y = math::sqrt(squares);
     } else {

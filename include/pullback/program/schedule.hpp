@@ -34,6 +34,12 @@ constexpr int domain_of(const Program& program, const Placement* places, int id)
   return program.has(id, trait::sink) ? places[program.input(id, 0)].source : id;
 }
 
+// Whether a sink updates the result of another in the same fused loop. Both then add into one array.
+constexpr bool is_chained(const Program& program, const Placement* places, int id) {
+  return program.has(id, trait::sink) && program.has(id, trait::updates) &&
+         places[places[program.input(id, 1)].source].action == places[id].action;
+}
+
 class Schedule {
  public:
   List<int> order;
@@ -44,8 +50,8 @@ class Schedule {
     edges_.push({});
     for (int id = program.size - 1; id > 0; --id)
       if (places[id].live) connect(id);
-    for_each_output_operand(program, places, [this](int id) { places_[id].stored = true; });
-    if (has_loops_) assign_phases();
+    for_each_output_operand(program, places, [this](int id) { places_[id].stored = true, ++nodes_[id].readers; });
+    if (has_loops_) chain_sinks(), assign_phases();
     arrange(0);
     for (int id = 1; id < program.size; ++id)
       if (places[id].closer != 0 && places[id].live) arrange(id);
@@ -59,6 +65,7 @@ class Schedule {
   };
   struct Node {
     int edges;
+    int readers;
     int phase;
     int latest;  // the last phase that serves every user, plus one
     bool in_loop;
@@ -88,6 +95,7 @@ class Schedule {
       const int input = places_[program_.operands[step.first + k]].source;
       const Step& from = program_.steps[input];
       if (input == 0 || (from.traits & trait::constant) != 0) continue;
+      ++nodes_[input].readers;
       if (step.has(trait::equates)) nodes_[input].equal = id;
       int user = runner;
       while (program_.steps[user].scope > from.scope) user = places_[program_.steps[user].scope].closer;
@@ -100,6 +108,23 @@ class Schedule {
         continue;
       edges_.push({maker, fusable, nodes_[user].edges});
       nodes_[user].edges = edges_.size() - 1;
+    }
+  }
+
+  // Sums commute, so a sink need not wait for the one that it updates, if nothing else reads that.
+  constexpr void chain_sinks() {
+    const auto adds = [this](int id) { return program_.has(id, trait::sink) && program_.has(id, trait::updates); };
+    for (int id = 1; id < program_.size; ++id) {
+      if (!nodes_[id].in_loop || !adds(id)) continue;
+      const int base = places_[program_.input(id, 1)].source;
+      if (!adds(base) || nodes_[base].readers > 1) continue;
+      const int a = domain_of(program_, places_, id);
+      const int b = domain_of(program_, places_, base);
+      bool alike = program_.steps[a].rank == program_.steps[b].rank;
+      for (int axis = 0; alike && axis < program_.steps[a].rank; ++axis)
+        alike = program_.extent(a, axis) == program_.extent(b, axis);
+      for (int e = nodes_[id].edges; alike && e != 0; e = edges_[e].next)
+        if (edges_[e].input == base) edges_[e].fusable = true;
     }
   }
 

@@ -7,10 +7,12 @@
 namespace pullback::detail {
 
 inline constexpr Index stack_budget = 16384;  // in bytes
+inline constexpr int cache_line = 64;
 
 struct Totals {
   int scalars[type_count];
   int fixed[type_count];
+  bool by_lines;  // Arrays on the stack start at cache lines, since a store across two cannot be forwarded to a load.
   int arrays;
   int slots;
   int commit;  // From this action on nothing is checked and the results' sizes are known, so results may be written.
@@ -81,6 +83,7 @@ class Storage {
       else if (place.stored) place.cell = totals.arrays++, place_array(id);
     }
     if (totals.arrays == 0) return;
+    for (int type = 1; totals.by_lines && type < type_count; ++type) start_line(Type(type));
     assign_slots();
     find_commit();
   }
@@ -110,11 +113,22 @@ class Storage {
       place.owner = program_.steps[viewed].rank == 0 ? 0 : places_[viewed].owner;
       if (!step.has(trait::may_copy)) return;
     }
+    if (is_chained(program_, places_, id)) {
+      place.fixed = places_[places_[program_.input(id, 1)].source].fixed;
+      if (place.fixed < 0) buffered_.push(id);
+      return;
+    }
     const Index size = program_.static_size(id);
     if (size == dynamic || size > (stack_budget - stack_bytes_) / bytes_of(step.type)) return buffered_.push(id);
+    if (size > 16) totals.by_lines = true, start_line(step.type);
     place.fixed = totals.fixed[int(step.type)];
     totals.fixed[int(step.type)] += int(size);
     stack_bytes_ += size * bytes_of(step.type);
+  }
+
+  constexpr void start_line(Type type) {
+    const int line = cache_line / bytes_of(type);
+    totals.fixed[int(type)] += (line - totals.fixed[int(type)] % line) % line;
   }
 
   constexpr void assign_slots() {

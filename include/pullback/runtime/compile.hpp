@@ -30,7 +30,7 @@ struct NamedArguments {
 
 // All that a program knows of its arguments, so that a matrix, a `Map` and a block share one.
 template <class... A>
-using SignatureOf = decltype(rebuild<std::tuple<A...>>(LoweredArguments{}));
+using SignatureOf = decltype(rebuild<Group<A...>>(LoweredArguments{}));
 
 template <class T>
 constexpr void add_arguments(Builder* builder, Values& arguments) {

@@ -23,7 +23,7 @@ PULLBACK_INLINE constexpr void evaluate_into(const F& f, Workspace& work, Target
       using M = Machine<Planned<Lowered>, !(any_leaf<IsRunTimeOnly, A>() || ...)>;
       typename M::Stack stack;
       M m(memory, stack);
-      const auto all = std::tie(arguments...);
+      const Group<const A&...> all{{{arguments}...}};
       for_each_leaf(all, [&]<int k>(Position<k>, const auto& x) PULLBACK_INLINE_LAMBDA { give_argument<k>(m, x); });
       if constexpr (steps_of<M, Captured>.count > 0) give_captured(m, *recorder, handles);
       Outputs<M, Results, Targets> outputs(m, targets);

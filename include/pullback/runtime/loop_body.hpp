@@ -18,6 +18,15 @@ struct Packs {
 template <>
 struct Packs<1> : Scalars {};
 
+// Room for one block of an array.
+template <int capacity>
+struct Stages {
+  template <Type type>
+  struct Of {
+    alignas(64) Native<type> at[unsigned(capacity)];
+  };
+};
+
 struct Pointers {
   template <Type type>
   using Of = Native<type>*;

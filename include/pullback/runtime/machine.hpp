@@ -3,8 +3,8 @@
 
 #include "pullback/ops/base/small.hpp"
 #include "pullback/program/plan.hpp"
+#include "pullback/runtime/context.hpp"
 #include "pullback/runtime/fused_loop.hpp"
-#include "pullback/runtime/workspace.hpp"
 
 namespace pullback::detail {
 
@@ -51,7 +51,8 @@ class Machine {
   static constexpr const auto& plan = Source::plan;
   static constexpr bool literal = may_be_constant;
   // Apart from the machine, so that pointers into it do not keep the machine's scalars out of registers.
-  using Stack = Banks<Scalars, counts_from(plan.totals.fixed)>;
+  struct alignas(plan.totals.by_lines ? cache_line : alignof(double)) Stack
+      : Banks<Scalars, counts_from(plan.totals.fixed)> {};
 
   template <int id>
   using Definition = DefinitionOf<program.steps[id].op->id>;
@@ -60,15 +61,17 @@ class Machine {
   static constexpr int input(int id, int k) { return plan.places[program.input(id, k)].source; }
 
   Memory& memory;
+  Stack& stack;
   Banks<Scalars, rounded_counts(plan.totals.scalars)> scalars;
   ArrayCells<Source> arrays;
 
-  // A copy for another thread, which reads the same arrays and has scratch memory of its own.
-  Machine(const Machine& other, Memory& own)
-      : memory(own), scalars(other.scalars), arrays(other.arrays), stack_(other.stack_) {}
-
-  PULLBACK_INLINE constexpr Machine(Memory& call_memory, Stack& stack) : memory(call_memory), stack_(stack) {
+  PULLBACK_INLINE constexpr Machine(Memory& call_memory, Stack& call_stack) : memory(call_memory), stack(call_stack) {
     for (int slot = 0; slot < plan.totals.slots; ++slot) buffer_of_[slot] = slot;
+  }
+
+  // A copy for another thread, which reads the same arrays and has memory of its own for new ones.
+  Machine(const Machine& other, Memory& own_memory, Stack& own_stack) : Machine(own_memory, own_stack) {
+    scalars = other.scalars, arrays = other.arrays;
   }
 
   // A step's scalar or view, to set.
@@ -195,7 +198,7 @@ class Machine {
     constexpr Type type = program.steps[id].type;
     constexpr int offset = plan.places[id].fixed;
     if constexpr (plan.totals.fixed[int(type)] == 0) return static_cast<Native<type>*>(nullptr);
-    else return &cell<type>(stack_, offset);
+    else return &cell<type>(stack, offset);
   }
 
   template <int id>
@@ -278,7 +281,6 @@ class Machine {
     });
   }
 
-  Stack& stack_;
   int buffer_of_[unsigned(plan.totals.slots + 1)];  // Moving an array swaps two of these.
 };
 

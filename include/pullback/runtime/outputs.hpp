@@ -106,20 +106,6 @@ struct Output {
   }
 };
 
-template <class T, int k>
-constexpr auto* leaf_pointer() {
-  if constexpr (!Composite<T>) {
-    return static_cast<T*>(nullptr);
-  } else {
-    constexpr int part = []<int... p>(std::integer_sequence<int, p...>) {
-      return (0 + ... + int(leaf_count<T, p + 1>() <= k));
-    }(PartsOf<T>{});
-    return leaf_pointer<PartOf<T, part>, k - leaf_count<T, part>()>();
-  }
-}
-template <class T, int k>
-using LeafOf = std::remove_pointer_t<decltype(leaf_pointer<T, k>())>;
-
 // `Results` is the traced function's result type, and `Targets` a structure with as many plain leaves.
 template <class Machine, class Results, class Targets>
 class Outputs {

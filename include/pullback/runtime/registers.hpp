@@ -109,9 +109,7 @@ PULLBACK_INLINE constexpr void execute(Registers& r, int y, [[maybe_unused]] int
     execute_together<D, type(0), int(types >> together_shift)>(r, a, b, c, d);
   else if constexpr (D::arity == 1) result = fit<Y>(D::apply(cell<type(1)>(r, a)));
   else if constexpr (D::arity == 2) result = fit<Y>(D::apply(cell<type(1)>(r, a), cell<type(2)>(r, b)));
-  else if constexpr (D::arity == 3)
-    result = fit<Y>(D::apply(cell<type(1)>(r, a), cell<type(2)>(r, b), cell<type(3)>(r, c)));
-  else result = fit<Y>(D::apply(cell<type(1)>(r, a), cell<type(2)>(r, b), cell<type(3)>(r, c), cell<type(4)>(r, d)));
+  else result = fit<Y>(D::apply(cell<type(1)>(r, a), cell<type(2)>(r, b), cell<type(3)>(r, c)));
 }
 
 // Runs `Listing::code.at[k]` for each k. A braced list has no limit on its length, as a fold has.

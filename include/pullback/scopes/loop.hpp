@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pullback/kernels/checkpoints.hpp"
+#include "pullback/scopes/independent.hpp"
 #include "pullback/scopes/scope.hpp"
 
 namespace pullback::detail {
@@ -10,6 +11,7 @@ namespace pullback::detail {
 struct Loop {
   static constexpr const char* name = "loop";
   static constexpr Traits traits = opener | trait::repeats;
+  static constexpr std::int64_t only_sums = 1;  // The attribute, if the body only adds to its carries.
 };
 struct Counter {
   static constexpr const char* name = "counter";
@@ -87,6 +89,13 @@ struct EndLoop {
     SnapshotSchedule snapshots = begin_snapshots<id>(m, counted ? count : -1);
 
     Index i = 0;
+    if constexpr (may_use_threads<id, Machine>()) {
+      if (!std::is_constant_evaluated()) {
+        constexpr const auto& sums = dependents<Machine, Carry, loop>;
+        run_independent<loop, sums>(m, count, &run_range<id, Machine>, UpTo<sums.count>{});
+        i = count;
+      }
+    }
     for (; i < count; ++i) {
       if constexpr (!counted) {
         if (!m.template get<Machine::input(id, 1)>()) break;
@@ -95,18 +104,7 @@ struct EndLoop {
         if (dependents<Machine, History, id>.count > 0 && i == room) grow_histories<id>(m, i, room *= 2);
       }
       if (dependents<Machine, SnapshotPositions, id>.count > 0 && i == snapshots.next) take_snapshot<id>(m, snapshots);
-      for_each_dependent<Machine, Counter, loop>([&]<int counter>()
-                                                     PULLBACK_INLINE_LAMBDA { m.template result<counter>() = i; });
-      m.template run_scope<loop>();
-      for_each_dependent<Machine, History, id>([&]<int h>() PULLBACK_INLINE_LAMBDA {
-        set_row(m.template get<h>(), i, m.template get<Machine::input(h, 1)>());
-      });
-      // In two rounds, since one carry may become another.
-      for_each_dependent<Machine, Next, loop>([&]<int next>()
-                                                  PULLBACK_INLINE_LAMBDA { m.template take<next, 1, false>(); });
-      for_each_dependent<Machine, Next, loop>([&]<int next>() PULLBACK_INLINE_LAMBDA {
-        m.template transfer<next, Machine::input(next, 0), true, false>();
-      });
+      iterate<id>(m, i);
     }
 
     for_each_dependent<Machine, Trips, id>([&]<int trips>() PULLBACK_INLINE_LAMBDA { m.template result<trips>() = i; });
@@ -122,6 +120,40 @@ struct EndLoop {
   static constexpr void advance(auto& forward, int id) { push_loop(forward, (*forward.builder())[id]); }
 
  private:
+  template <int id, class Machine>
+  PULLBACK_INLINE static constexpr void iterate(Machine& m, Index i) {
+    constexpr int loop = Machine::input(id, 0);
+    for_each_dependent<Machine, Counter, loop>([&]<int counter>()
+                                                   PULLBACK_INLINE_LAMBDA { m.template result<counter>() = i; });
+    m.template run_scope<loop>();
+    for_each_dependent<Machine, History, id>([&]<int h>() PULLBACK_INLINE_LAMBDA {
+      set_row(m.template get<h>(), i, m.template get<Machine::input(h, 1)>());
+    });
+    // In two rounds, since one carry may become another.
+    for_each_dependent<Machine, Next, loop>([&]<int next>()
+                                                PULLBACK_INLINE_LAMBDA { m.template take<next, 1, false>(); });
+    for_each_dependent<Machine, Next, loop>(
+        [&]<int next>() PULLBACK_INLINE_LAMBDA { m.template transfer<next, Machine::input(next, 0), true, false>(); });
+  }
+
+  template <int id, class Machine>
+  [[gnu::noinline]] static void run_range(Machine& m, Index first, Index last) {
+    for (Index i = first; i < last; ++i) iterate<id>(m, i);
+  }
+
+  // Only an outermost loop, so that the ones inside it stay inlined. A history of a sum would show its parts.
+  template <int id, class Machine>
+  static constexpr bool may_use_threads() {
+    constexpr int loop = Machine::input(id, 0);
+    constexpr Step step = Machine::program.steps[loop];
+    if constexpr (!has_threads || Machine::program.steps[id].count > 1 || step.count > 1 || step.scope != 0)
+      return false;
+    else
+      return !IterationCost<Machine, loop>::of.serial &&
+             (dependents<Machine, Carry, loop>.count == 0 ||
+              (step.attribute == Loop::only_sums && dependents<Machine, History, id>.count == 0));
+  }
+
   template <int id, class Machine>
   PULLBACK_INLINE static constexpr void grow_histories(Machine& m, Index used, Index room) {
     for_each_dependent<Machine, Trips, id>([&]<int trips>()
@@ -162,7 +194,9 @@ struct EndLoop {
 
 // ---- Writing a loop: `open_loop`, `carry`, the body, `set_next`, `close_loop`, and then the projections.
 
-constexpr Value open_loop(Handle auto count) { return enter<Loop>(count, {count}); }
+constexpr Value open_loop(Handle auto count, bool only_sums = false) {
+  return enter<Loop>(count, {count}, only_sums ? Loop::only_sums : 0);
+}
 constexpr Value counter_of(Handle auto loop) { return emit<Counter>(loop.builder, Type::i64, {loop}); }
 constexpr Value carry(Handle auto loop, Value first) {
   return emit<Carry>(loop.builder, first.type(), {loop, first}, outer_shape(first, loop));

@@ -50,7 +50,7 @@ class LoopPullback {
 
   constexpr void run() {
     const V trips = trips_of(end_);
-    const V backward = open_loop(trips);
+    const V backward = open_loop(trips, carries_.empty() && !has_budget());
     const V i = trips - 1 - V(counter_of(backward));
     const bool masks = body_masks();
     Values state_cotangents;
@@ -185,7 +185,7 @@ constexpr void push_loop(Forward& forward, V end) {
     firsts.push(forward.tangent(state.input(1)) ? forward.tangent(state.input(1))
                                                 : zeros_like(V(state.input(1))).with_mask(true));
 
-  const V loop = open_loop(V(trips_of(end)));
+  const V loop = open_loop(V(trips_of(end)), end.input(0).attribute() == Loop::only_sums);
   Values states;
   Values state_tangents(carries.size());
   Values results;

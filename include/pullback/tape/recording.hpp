@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "pullback/kernels/pack.hpp"
-#include "pullback/runtime/workspace.hpp"
+#include "pullback/runtime/context.hpp"
 
 namespace pullback::detail {
 

@@ -40,7 +40,7 @@ Session<T>& session_at(const Port& port) {
 template <class T>
 struct TapeStart {
   static constexpr const char* name = tape_label;
-  static constexpr Traits traits = trait::multiple | trait::check | trait::dynamic_node;
+  static constexpr Traits traits = trait::multiple | trait::check | trait::serial | trait::dynamic_node;
 
   static void run(auto& context, const auto&... operand) {
     const Port ports[] = {port_of(operand)...};
@@ -148,8 +148,8 @@ struct TapeStep {
                                       : job == Job::push ? "taped_jvp"
                                                          : "taped_second_order";
   // Pinned, since it may call the function, which must not run for a loop of no steps.
-  static constexpr Traits traits =
-      trait::multiple | trait::pinned | trait::masks | trait::dynamic_node | trait::has_pull | trait::has_push;
+  static constexpr Traits traits = trait::multiple | trait::pinned | trait::serial | trait::masks |
+                                   trait::dynamic_node | trait::has_pull | trait::has_push;
 
   static void run(auto& context, const auto&... operand) {
     const Port ports[] = {port_of(operand)...};

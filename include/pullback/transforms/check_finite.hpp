@@ -30,7 +30,7 @@ constexpr int severity_of(T x) {
 // A step is blamed only for a result that is worse than what it was given.
 struct FiniteCheck {
   static constexpr const char* name = "check_finite";
-  static constexpr Traits traits = trait::check | trait::pinned;
+  static constexpr Traits traits = trait::check | trait::pinned | trait::serial;
   enum Flag : std::uint8_t { derived = 1, by_element = 2, given = 4 };
 
   template <class Y>

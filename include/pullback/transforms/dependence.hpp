@@ -10,7 +10,7 @@
 #include "pullback/ops/indexed/segment.hpp"
 #include "pullback/ops/linalg.hpp"
 #include "pullback/ops/sparse/dense_product.hpp"
-#include "pullback/runtime/workspace.hpp"
+#include "pullback/runtime/context.hpp"
 #include "pullback/scopes/loop_rules.hpp"
 
 namespace pullback::detail {

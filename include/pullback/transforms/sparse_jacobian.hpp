@@ -63,32 +63,35 @@ struct FlatSize {
 // What a workspace keeps for one function.
 template <class I>
 struct SparsePlan {
+  using Numbers = std::vector<Delayed<double, I>>;
+  using Log = SteeringLog<Delayed<Index, I>>;
+
   bool valid = false;
-  std::vector<Index> steering;
+  Log steering;
   Colouring<I> colouring;
-  std::vector<double> seed;
-  std::vector<double> product;
+  Numbers seed;
+  Numbers product;
 
   // `run(marking)` fills `product` from `seed`.
   template <class Matrix>
   void evaluate(Workspace& work, Matrix& result, Index cols, bool symmetric, void (*run)(const void*, bool),
                 const void* call) {
     struct State {
-      std::vector<Index>& log;
-      const std::vector<double>& product;
+      Log& log;
+      const Numbers& product;
       void (*run)(const void*, bool);
       const void* call;
-    } state{work.attached<SteeringLog<Index>>().entries, product, run, call};
+    } state{work.attached<Log>(), product, run, call};
     const auto mark = [](void* erased) {
       const State& own = *static_cast<State*>(erased);
-      own.log.clear();
+      own.log.entries.clear();
       own.run(own.call, true);
       return own.product.data();
     };
     seed.assign(std::size_t(cols), 0);
     mark(&state);
     const auto rows = Index(product.size());
-    if (!valid || state.log != steering) {
+    if (!valid || state.log.entries != steering.entries) {
       valid = false;
       steering = state.log;
       colouring = Colouring<I>(rows, cols, symmetric, {seed.data(), mark, &state}, work.limits.bytes,
@@ -170,7 +173,7 @@ class SparseJacobian<F, symmetric, Chosen<I...>> {
                   "pb::jacobian or pb::jvp.");
     if constexpr (!plain) return false;
     else
-      return []<class... E>(const std::tuple<E...>*) {
+      return []<class... E>(const Group<E...>*) {
         return Chosen<I...>::template accepts<F, sizeof...(E), E...>();
       }(static_cast<SignatureOf<A...>*>(nullptr));
   }

@@ -16,19 +16,19 @@ template <class Function, class... Out>
 struct Into {
   Function function;
   Workspace* work;
-  std::tuple<Out...> outputs;
+  Group<Out...> outputs;
 
   template <class... A>
   constexpr void operator()(const A&... arguments) const {
     static_assert((Operands<A> && ...) && !AnyTraced<A...>,
                   "pullback: .into takes plain numbers, arrays, tuples and structs adapted with PULLBACK_STRUCT.");
-    std::tuple<Out...> targets = outputs;
+    Group<Out...> targets = outputs;
     evaluate_into(function, *work, targets, arguments...);
   }
   template <class... A>
     requires Intercepted<Function, A...>
   void operator()(const A&... arguments) const {
-    std::tuple<Out...> targets = outputs;
+    Group<Out...> targets = outputs;
     Interception<Function, A...>::into(function, *work, targets, arguments...);
   }
 };
@@ -72,7 +72,7 @@ class Transform {
   // The same function, which writes its results to `outputs` and keeps its memory in `work`.
   template <class... Out>
   constexpr Into<Transform, Out...> into(Workspace& work, Out&&... outputs) const {
-    return {*this, &work, {std::forward<Out>(outputs)...}};
+    return {*this, &work, {{{std::forward<Out>(outputs)}...}}};
   }
 
   constexpr const F& function() const { return f_; }
@@ -87,9 +87,10 @@ inline constexpr bool unbundles_once<Transform<Rule, F>> = requires { Rule::is_d
 template <int k, class... A>
 using Nth = std::tuple_element_t<std::size_t(k), std::tuple<A...>>;
 
-template <int k>
-constexpr const auto& nth(const auto&... x) {
-  return std::get<std::size_t(k)>(std::tie(x...));
+template <int k, class... A>
+constexpr const auto& nth(const A&... x) {
+  const Group<const A*...> all{{{&x}...}};
+  return *Structure<Group<const A*...>>::template get<k>(all);
 }
 
 template <class T>

@@ -10,7 +10,7 @@
 
 #include <mpi.h>
 
-#include "pullback/runtime/workspace.hpp"
+#include "pullback/runtime/context.hpp"
 
 namespace pullback::detail::ranks {
 

@@ -1,7 +1,7 @@
 // The functions on std::complex, at run time: the standard library's where it has one, else a stable formula.
 #pragma once
 
-#include "pullback/kernels/math/scalar.hpp"
+#include "pullback/kernels/math/scalar_circular.hpp"
 
 namespace pullback::detail::math {
 

@@ -7,7 +7,7 @@
 
 #include <cmath>
 
-#include "pullback/kernels/math/scalar.hpp"
+#include "pullback/kernels/math/scalar_circular.hpp"
 
 namespace pullback::detail::math {
 namespace constant {

@@ -4,27 +4,16 @@
 // arguments comes last, so the compiler merges all the work before it when a loop needs two of them.
 #pragma once
 
-#include "pullback/kernels/math/pack_basic.hpp"
+#include "pullback/kernels/math/scalar_circular.hpp"
 
 namespace pullback::detail::math {
 
-// pi / 2 as a sum, subtracted piece by piece (Cody and Waite). Without a fused multiply-add the leading pieces are
-// short, so that their products with n are exact.
-inline constexpr Constants<3, 3> half_pi_pieces{{1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33},
-                                                {1.5707964F, -4.371139e-08F, -1.7151245e-15F}};
+// Without a fused multiply-add the leading pieces are short, so that their products with n are exact.
 inline constexpr Constants<4, 5> short_half_pi_pieces{
     {1.5707963267341256, 6.077100506303966e-11, 2.0222662487111665e-21, 8.4784276603689e-32},
     {1.5708008F, -4.4535846e-06F, -8.706138e-10F, 6.2228e-14F, 5.721189e-18F}};
 
-// (sin(r) / r - 1) / r^2 and (cos(r) - 1) / r^2 in r^2, for |r| <= pi / 4.
-inline constexpr Constants<6, 3> sin_fit{{-0.1666666666666663, 0.008333333333321815, -0.00019841269829316838,
-                                          2.755731351734591e-06, -2.505073012035319e-08, 1.5895135709953255e-10},
-                                         {-0.16666654F, 0.0083321165F, -0.00019509955F}};
-inline constexpr Constants<7, 4> cos_fit{{-0.5, 0.041666666666666595, -0.0013888888888873318, 2.480158728896353e-05,
-                                          -2.7557314198173806e-07, 2.087570175489604e-09, -1.1358505833293013e-11},
-                                         {-0.5F, 0.041666646F, -0.0013887308F, 2.4432025e-05F}};
-
-// Whether the pieces above are too few for some lane.
+// Whether the pieces of pi / 2 are too few for some lane.
 template <RealPack V>
 PULLBACK_INLINE bool has_huge_angle(V x) {
   return any(math::abs(x) > (has_fma ? by_type<V>(1e9, 1e5) : by_type<V>(1e6, 6e3)));
@@ -87,11 +76,6 @@ PULLBACK_INLINE V tan(V x) {
   if (has_huge_angle(x)) [[unlikely]]
     return with_huge_angles(x, result, [](auto lane) { return math::tan(lane); });
   return result;
-}
-
-template <RealPack V>
-PULLBACK_INLINE SinCos<V> sincos(V x) {
-  return {math::sin(x), math::cos(x)};
 }
 
 // (atan(t) / t - 1) / t^2 in t^2, for |t| <= 1/2.

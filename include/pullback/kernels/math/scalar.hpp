@@ -41,8 +41,6 @@ PULLBACK_FROM_LIBM(log, (T x), (x))
 PULLBACK_FROM_LIBM(log1p, (T x), (x))
 PULLBACK_FROM_LIBM(log2, (T x), (x))
 PULLBACK_FROM_LIBM(log10, (T x), (x))
-PULLBACK_FROM_LIBM(sin, (T x), (x))
-PULLBACK_FROM_LIBM(cos, (T x), (x))
 PULLBACK_FROM_LIBM(tan, (T x), (x))
 PULLBACK_FROM_LIBM(asin, (T x), (x))
 PULLBACK_FROM_LIBM(acos, (T x), (x))
@@ -106,17 +104,6 @@ template <class T>
   requires(!Packed<T>)
 PULLBACK_INLINE constexpr T divide_by(T x, T divisor, T /*inverse*/) {
   return math::div(x, divisor);
-}
-
-template <class V>
-struct SinCos {
-  V sin;
-  V cos;
-};
-
-template <RealScalar T>
-PULLBACK_INLINE constexpr SinCos<T> sincos(T x) {
-  return {math::sin(x), math::cos(x)};
 }
 
 }  // namespace pullback::detail::math

@@ -20,6 +20,8 @@ constexpr bool ignores_zero_sign(Value y) { return y.step().derived || is_intege
 
 struct Mul;
 
+constexpr bool is_scaled_exactly(Handle auto x) { return x.template is<Mul>() && is_power_of_two(x.input(1)); }
+
 struct Negate : Map<1, simplifies> {
   static constexpr const char* name = "negate";
   template <class V>
@@ -49,6 +51,10 @@ struct Add : Map<2, simplifies> {
     const auto a = y.input(0);
     const auto b = y.input(1);
     if (a == b && y.step().derived) return a * 2;
+    if (y.step().derived && is_scaled_exactly(a) && is_scaled_exactly(b)) {
+      if (a.input(1) == b.input(1)) return (a.input(0) + b.input(0)) * a.input(1);
+      if (a.input(1).equals(-b.input(1).number())) return (a.input(0) - b.input(0)) * a.input(1);
+    }
     if (!a.is_constant() && !b.is_constant()) return {};
     if (ignores_zero_sign(y) && (a.equals(0) || b.equals(0))) return b.equals(0) ? a : b;
     return folded<Add>(y);
@@ -74,7 +80,11 @@ struct Mul : Map<2, simplifies> {
   PULLBACK_INLINE static constexpr V apply(V a, V b) {
     return math::mul(a, b);
   }
-  static constexpr auto pull(auto g, auto /*y*/, auto a, auto b) { return Cotangents{{g * b, g * a}}; }
+  static constexpr auto pull(auto g, auto /*y*/, auto a, auto b) {
+    if (a != b) return Cotangents{{g * b, g * a}};
+    // Twice a is shared by the rows of a Jacobian. Elsewhere, a factor that stays outside can leave a sum.
+    return Cotangents{{g.builder->shares_slopes ? g * (a * 2) : g * a * 2}};
+  }
   static constexpr Value rewrite(Handle auto y) {
     const auto a = y.input(0);
     const auto b = y.input(1);
@@ -209,8 +219,7 @@ constexpr Value operator/(V a, V b) {
   const V divisor = unfilled(b);
   if (unfilled(a).rank() == 0 || divisor.rank() > 0 || is_small(a) || is_complex(a.type()) || is_power_of_two(divisor))
     return map<Div>(a, b);
-  if (a.builder->deriving && a.template is<Mul>() && is_power_of_two(a.input(1)) && !divisor.is_constant())
-    return a.input(0) / (divisor / a.input(1));
+  if (a.builder->deriving && is_scaled_exactly(a) && !divisor.is_constant()) return a.input(0) / (divisor / a.input(1));
   return map<DivideBy>(a, divisor, V(map<Div>(V(constant(a, 1)), divisor)));
 }
 

@@ -7,6 +7,7 @@
 namespace pullback::detail {
 
 template <int Arity, Traits More = trait::has_pull>
+  requires(Arity >= 1 && Arity <= 3)
 struct Map {
   static constexpr int arity = Arity;
   static constexpr Traits traits = trait::elementwise | More;

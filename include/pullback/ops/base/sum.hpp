@@ -58,7 +58,11 @@ struct Sum {
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) { return broadcast(g, in[0].shape(), in.attribute); }
 };
 
-constexpr Value sum(Handle auto x, std::int64_t axes) { return reduce<Sum>(x, axes); }
+constexpr Value sum(Handle auto x, std::int64_t axes) {
+  const SumShortcut shortcut = x.builder->sum_shortcut;
+  const Value cheaper = shortcut.is_set && !x.builder->deriving ? shortcut.offer(x, axes) : Value{};
+  return cheaper ? cheaper : reduce<Sum>(x, axes);
+}
 
 // The sum of a cotangent. Scalar factors are applied once, after the loop.
 template <Handle V>

@@ -65,7 +65,20 @@ struct Take {
 template <class Place>
 struct Put {
   static constexpr const char* name = Place::put;
-  static constexpr Traits traits = trait::updates | trait::linear | trait::has_pull;
+  static constexpr Traits traits = trait::updates | trait::linear | trait::has_pull | trait::has_rewrite;
+  // It takes a value straight from the fused loop that computes it. Not inside a scope: if that fused loop read the
+  // base too, each iteration would copy it.
+  static constexpr Value rewrite(Value y) {
+    if (y.step().scope == 0 && y.input(0).rank() > 0 && y.input(0).has(trait::elementwise | trait::source))
+      y.builder->steps[y.id].traits |= trait::sink;
+    return {};
+  }
+  template <class T, int Rank>
+  static constexpr void consume(auto& context, const Block<Rank>& block, auto y, const T* values, auto... start) {
+    View<T, Rank> part{};
+    for (int axis = 0; axis < Rank; ++axis) part.extent[axis] = block.extent[axis];
+    add_block(Place::place(part, y, context.attribute, start...), block, values);
+  }
   PULLBACK_INLINE static constexpr void run(auto& context, auto y, auto value, auto... start) {
     const auto part = Place::place(as_view(value), y, context.attribute, start...);
     if constexpr (is_view<decltype(value)>) add_array(part, value);
@@ -79,7 +92,8 @@ struct Put {
 template <class Place>
 constexpr Value take(Handle auto x, const Values& starts, const Values& shape, std::int64_t attribute = 0) {
   if (x.template is<Fill>()) return fill(x.input(0).with_mask(x.masked), shape);
-  bool known = x.template is<Elements>() && x.rank() <= 2 && (shape.empty() || unrolled_size(shape) > 0);
+  const bool listed = x.template is<Elements>() && x.rank() <= 2;
+  bool known = shape.empty() ? listed : (listed || is_small(x)) && unrolled_size(shape) > 0;
   for (const Value& start : starts) known = known && start.is_constant();
   if (known) {
     const Index cols = x.extent(x.rank() - 1).attribute();

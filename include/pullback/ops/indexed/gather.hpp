@@ -20,9 +20,14 @@ struct Gather {
     gather_block(table, int(context.attribute), ids, block, y);
   }
   static constexpr bool by_packs = true;
-  template <int width>
+  template <int width, bool drops>
   PULLBACK_INLINE static void move_pack(auto* table, auto* ids, auto* y) {
-    gather_pack<width, true>(table, ids, y);
+    gather_pack<width, drops>(table, ids, y);
+  }
+  static constexpr bool by_row_packs = true;
+  template <int width, class T>
+  PULLBACK_INLINE static void move_row_pack(const View<T, 2>& table, Index id, Index column, T* y) {
+    move_row_piece<Gathering, Pack<T, width>>(table, id, column, y);
   }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
     return scatter_add(g, zeros_like(in[0]), in[1], int(in.attribute));
@@ -39,9 +44,14 @@ struct ScatterAdd {
     scatter_add_block(y, int(context.attribute), ids, block, slices);
   }
   static constexpr bool by_packs = true;
-  template <int width>
+  template <int width, bool drops>
   PULLBACK_INLINE static void move_pack(auto* y, auto* ids, auto* values) {
-    scatter_add_pack<width, true>(y, ids, values);
+    scatter_add_pack<width, drops>(y, ids, values);
+  }
+  static constexpr bool by_row_packs = true;
+  template <int width, class T>
+  PULLBACK_INLINE static void move_row_pack(const View<T, 2>& y, Index id, Index column, T* values) {
+    move_row_piece<Scattering, Pack<T, width>>(y, id, column, values);
   }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
     return Cotangents{{gather_slices(g, in[2], int(in.attribute)), g}};

@@ -26,6 +26,7 @@ struct CheckedIds {
     check_ids(context.label, name_of(role), ids, end, role == Role::segment_ids);
     return ids;
   }
+  static constexpr bool may_be_negative(std::int64_t role) { return Role(role) == Role::segment_ids; }
   static constexpr Value of(Handle auto ids, Value end, Role role) {
     return emit<CheckedIds>(ids.builder, ids.type(), {ids, end}, ids.shape(), int(role));
   }
@@ -62,6 +63,21 @@ struct LastPosition {
     return emit<LastPosition>(ids.builder, Type::i64, {ids}, {IdCount::of(ids)});
   }
 };
+
+// The positions of part 0's rows, then part 1's and so on; and where each part starts among them.
+struct PartitionPlan {
+  static constexpr const char* name = "partition_plan";
+  static constexpr Traits traits = trait::multiple | trait::dynamic_node;
+  static constexpr void run(auto& /*context*/, View<Index, 1> order, View<Index, 1> offsets, auto ids, Index count) {
+    group_by_id(order.data, offsets.data, count, ids);
+  }
+};
+
+// Whether these are the two results of one plan.
+constexpr bool is_plan(Handle auto order, Value offsets) {
+  return order.template is<Result>() && order.input(0).template is<PartitionPlan>() &&
+         offsets == order.input(0).result(1);
+}
 
 // Rows of indices as row-major positions among the other inputs, which are extents.
 struct FlatIds {

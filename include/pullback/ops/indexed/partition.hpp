@@ -2,19 +2,10 @@
 // way, and a part that nobody reads costs nothing.
 #pragma once
 
-#include "pullback/ops/indexed/gather.hpp"
+#include "pullback/ops/indexed/part_sums.hpp"
 
 namespace pullback {
 namespace detail {
-
-// The positions of part 0's rows, then part 1's and so on; and where each part starts among them.
-struct PartitionPlan {
-  static constexpr const char* name = "partition_plan";
-  static constexpr Traits traits = trait::multiple | trait::dynamic_node;
-  static constexpr void run(auto& /*context*/, View<Index, 1> order, View<Index, 1> offsets, auto ids, Index count) {
-    group_by_id(order.data, offsets.data, count, ids);
-  }
-};
 
 // One more than a count, which must not wrap around.
 struct Fenceposts {
@@ -37,6 +28,7 @@ struct Partitioning {
     const Value plan = emit<PartitionPlan>(data.builder, Type::none, {ids, count});
     const Value order = add_result(plan, 0, Type::i64, {length});
     const Value offsets = add_result(plan, 1, Type::i64, {posts});
+    data.builder->sum_shortcut = {true, &PartSum<V>::offer};
     return bundle(data.builder, {gather_slices(all.rows, order), offsets});
   }
 };
@@ -50,8 +42,8 @@ struct PartOfRows {
     Values counts = rows.shape();
     counts[0] = V(item(offsets, p + 1)) - start;
     // Gathering from the data itself means that the sorted rows are never stored.
-    if (rows.template is<Gather>() && rows.attribute() == 0)
-      return gather_slices(V(rows.input(0)), slice(V(rows.input(1)), {start}, {counts[0]}));
+    if (rows.template is<Gather>() && rows.attribute() == 0 && is_plan(V(rows.input(1)), offsets))
+      return gather_slices(V(rows.input(0)), take<Slice>(V(rows.input(1)), {start}, {counts[0]}));
     return slice(rows, starts_at(start, 0, rows.rank()), counts);
   }
 };

@@ -15,7 +15,7 @@ struct GatherPoints {
     for_each_point(x, block, [y](Index i, const T& element) { y[i] = element; }, ids...);
   }
   static constexpr bool by_packs = true;
-  template <int width>
+  template <int width, bool /*drops*/>
   PULLBACK_INLINE static void move_pack(auto* x, auto* ids, auto* y) {
     gather_pack<width, false>(x, ids, y);
   }
@@ -34,7 +34,7 @@ struct AddPoints {
     for_each_point(y, block, [values](Index i, T& element) { element = math::add(element, values[i]); }, ids...);
   }
   static constexpr bool by_packs = true;
-  template <int width>
+  template <int width, bool /*drops*/>
   PULLBACK_INLINE static void move_pack(auto* y, auto* ids, auto* values) {
     scatter_add_pack<width, false>(y, ids, values);
   }

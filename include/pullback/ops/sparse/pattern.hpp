@@ -12,33 +12,35 @@ namespace pullback {
 namespace detail {
 
 // The entries' positions along one axis. At 32 bits they cost the loops that read them half the traffic.
+template <Id I>
 struct SharedIds {
-  std::shared_ptr<const std::vector<std::int32_t>> ids;
+  std::shared_ptr<const std::vector<I>> ids;
 };
 inline constexpr Index max_narrow_extent = std::numeric_limits<std::int32_t>::max();
 
-template <>
-struct Plain<SharedIds> {
+template <Id I>
+struct Plain<SharedIds<I>> {
   using Form = form::Tensor<Type::i32, 1>;
-  using Owned = Tensor<std::int32_t, 1>;
+  using Owned = Tensor<I, 1>;
   static constexpr bool borrows = true;
-  static View<std::int32_t, 1> view(const SharedIds& x, const Keeper& keeper) {
+  static View<I, 1> view(const SharedIds<I>& x, const Keeper& keeper) {
     const auto& ids = *keeper.copy(x)->ids;  // The pattern may be a local that dies before the program runs.
-    return dense_view(const_cast<std::int32_t*>(ids.data()), Order::row_major, ids.size());
+    return dense_view(const_cast<I*>(ids.data()), Order::row_major, ids.size());
   }
 };
 
 // No dense operand may be as long as an axis beyond 32 bits, so along one only the order of the positions matters.
-inline SharedIds narrow_ids(std::vector<Index> wide, Index extent) {
+template <Id I, Id Wide>
+SharedIds<I> narrow_ids(std::vector<Wide> wide, Index extent) {
   if (extent > max_narrow_extent) {
-    const auto all = [](std::vector<Index>& x) { return dense_view(x.data(), Order::row_major, x.size()); };
-    std::vector<Index> order(wide.size());
-    std::vector<Index> ranks(wide.size());
+    const auto all = [](std::vector<Wide>& x) { return dense_view(x.data(), Order::row_major, x.size()); };
+    std::vector<Wide> order(wide.size());
+    std::vector<Wide> ranks(wide.size());
     sort_order(order.data(), ranks.data(), all(wide));
     rank_keys(all(ranks), all(wide), all(order));
     wide.swap(ranks);
   }
-  return {std::make_shared<const std::vector<std::int32_t>>(wide.begin(), wide.end())};
+  return {std::make_shared<const std::vector<I>>(wide.begin(), wide.end())};
 }
 
 template <class T>
@@ -57,10 +59,12 @@ struct TracedPattern {
 template <int Rank>
 class Pattern {
   static_assert(Rank >= 1 && Rank <= detail::max_rank, "pullback: a pattern's rank is 1 to 8.");
+  using Narrow = detail::Delayed<std::int32_t, Pattern>;
+  using Wide = detail::Delayed<detail::Index, Pattern>;
 
  public:
   // No entries, in a shape of zeros.
-  Pattern() { ids_.fill(detail::narrow_ids({}, 0)); }
+  Pattern() { ids_.fill(detail::narrow_ids<Narrow, Wide>({}, 0)); }
 
   // Row k of `indices` is where entry k lies. Entries may come in any order, and may repeat.
   template <detail::IndexMatrix Indices>
@@ -102,16 +106,16 @@ class Pattern {
     for (int axis = 0; axis < Rank; ++axis) {
       const Index n = shape_[std::size_t(axis)];
       if (n < 0) fail<ShapeError>("Pattern", "extent %d is %td, which is negative", axis, n);
-      std::vector<Index> wide(static_cast<std::size_t>(count));
+      std::vector<Wide> wide(static_cast<std::size_t>(count));
       for (Index k = 0; k < count; ++k) {
         const Index i = wide[std::size_t(k)] = to_native(indices(k, axis));
         if (i < 0 || i >= n) fail<IndexError>("Pattern", "indices[%td, %d] is %td, outside [0, %td)", k, axis, i, n);
       }
-      ids_[std::size_t(axis)] = narrow_ids(std::move(wide), n);
+      ids_[std::size_t(axis)] = narrow_ids<Narrow>(std::move(wide), n);
     }
   }
 
-  std::array<detail::SharedIds, std::size_t(Rank)> ids_;
+  std::array<detail::SharedIds<Narrow>, std::size_t(Rank)> ids_;
   detail::Extents<Rank> shape_{};
 };
 

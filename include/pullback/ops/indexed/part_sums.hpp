@@ -1,0 +1,65 @@
+// Sums over one part of a partition, without forming the part. The sum of f(parts[p]) is row p of the segment sums of
+// f(data). All parts share those, so the data is read once and in order, instead of once for each part and with gaps.
+#pragma once
+
+#include "pullback/ops/indexed/gather.hpp"
+
+namespace pullback::detail {
+
+template <Handle V>
+class PartSum {
+ public:
+  // Only in double precision, since a segment's running sum loses more digits than a sum by blocks.
+  static constexpr Value offer(Value x, std::int64_t axes) {
+    PartSum walk;
+    if ((axes & 1) == 0 || x.type() != Type::f64 || !walk.accepts(x)) return {};
+    const V plan = walk.positions_.input(0).input(0);
+    // The segment sums must leave every scope around them, as only a loop lets them, or each part would repeat them.
+    if (walk.deepest_ > plan.step().scope) return {};
+    for (int scope = x.builder->scope; scope > plan.step().scope; scope = x.builder->steps[scope].scope)
+      if (!x.builder->has(scope, trait::repeats)) return {};
+    const V sums = sum_by_id(V(walk.on_all_rows(x)), plan.input(0), plan.input(1));
+    return reduce<Sum>(V(item(sums, walk.positions_.input(1).input(1))), axes >> 1);
+  }
+
+ private:
+  // Whether x is a few cheap steps on one part. Parts that each have a formula of their own then lose little, although
+  // each formula runs on every row.
+  constexpr bool accepts(V x) {
+    if (x.rank() == 0) {
+      deepest_ = math::max(deepest_, x.step().scope);
+      return true;
+    }
+    if (x.template is<Gather>()) return x.attribute() == 0 && is_the_part(x.input(1));
+    if (!x.has(trait::elementwise) || x.has(trait::costly | trait::check) || ++steps_ > 8) return false;
+    for (const V input : x.inputs())
+      if (!accepts(input)) return false;
+    return true;
+  }
+
+  constexpr bool is_the_part(V positions) {
+    if (positions_) return positions == positions_;
+    positions_ = positions;
+    if (!positions.template is<Take<Slice>>()) return false;
+    const V start = positions.input(1);
+    return start.template is<Take<Slice>>() && is_plan(V(positions.input(0)), start.input(0));
+  }
+
+  static constexpr Value on_all_rows(V x) {
+    if (x.rank() == 0) return x;
+    if (x.template is<Gather>()) return x.input(0);
+    Values inputs = x.inputs();
+    V array;
+    for (Value& input : inputs) {
+      input = on_all_rows(input);
+      if (input.rank() > 0) array = input;
+    }
+    return map_arrays(x.step().op, x.type(), inputs.begin(), inputs.size(), array);
+  }
+
+  V positions_;
+  int steps_ = 0;
+  int deepest_ = 0;  // among the scopes of the scalar operands
+};
+
+}  // namespace pullback::detail
