@@ -25,6 +25,10 @@ TEST_CASE("slopes at kinks and singular points") {
   CHECK(pb::grad(f)(std::array<double, 16>{}) == std::array<double, 16>{0, 0, 0.5, 0.5, 0.5, 1});
 }
 
+// Each half of this gradient is finite, and so is their sum, although the sum of the two factors is not.
+constexpr auto halves = pb::grad([](auto x, auto a, auto b) { return a * (x * 0.5) + b * (0.5 * (x + 1)); });
+static_assert(halves(0.0, 0x1p1023, 0x1p1023) == 0x1p1023);
+
 TEST_CASE("each row's norm is safe, whatever the others hold") {
   const Eigen::MatrixXd x{{3, 4}, {0, 0}, {3e200, -4e200}, {5, 12}, {3e-200, 4e-200}};
   const auto [rows, columns] =

@@ -68,11 +68,8 @@ class BorrowedDense : public StridedMap<Object> {
   PULLBACK_VIEW(array) PULLBACK_VIEW(matrix) PULLBACK_VIEW(transpose) PULLBACK_VIEW(row) PULLBACK_VIEW(col)
   PULLBACK_VIEW(operator()) PULLBACK_VIEW(dot) PULLBACK_VIEW(cwiseProduct)
   PULLBACK_SIZED_VIEW(head) PULLBACK_SIZED_VIEW(tail) PULLBACK_SIZED_VIEW(segment) PULLBACK_SIZED_VIEW(block)
-      // clang-format on
-      auto
-      operator[](const auto& index) const {
-    return (*this)(index);
-  }
+      auto operator[](const auto& index) const { return (*this)(index); }
+  // clang-format on
 #undef PULLBACK_VIEW
 #undef PULLBACK_SIZED_VIEW
 };

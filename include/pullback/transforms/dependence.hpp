@@ -23,7 +23,7 @@ struct SteeringLog {
 // Appends a size, an index, a choice or an array of them to the workspace's log.
 struct Witness {
   static constexpr const char* name = "witness";
-  static constexpr Traits traits = trait::check | trait::pinned;
+  static constexpr Traits traits = trait::check | trait::pinned | trait::serial;
   template <class I, class X>
   static void run(auto& context, I& y, X x) {
     std::vector<I>& log = context.memory->workspace().template attached<SteeringLog<I>>().entries;

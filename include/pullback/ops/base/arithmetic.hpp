@@ -51,7 +51,8 @@ struct Add : Map<2, simplifies> {
     const auto a = y.input(0);
     const auto b = y.input(1);
     if (a == b && y.step().derived) return a * 2;
-    if (y.step().derived && is_scaled_exactly(a) && is_scaled_exactly(b)) {
+    // A factor below 1 stays inside, where it may keep the sum from overflowing.
+    if (y.step().derived && is_scaled_exactly(a) && is_scaled_exactly(b) && math::abs(a.input(1).number()) >= 1) {
       if (a.input(1) == b.input(1)) return (a.input(0) + b.input(0)) * a.input(1);
       if (a.input(1).equals(-b.input(1).number())) return (a.input(0) - b.input(0)) * a.input(1);
     }
