@@ -3,6 +3,10 @@
 
 #include <exception>
 
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
 #include "pullback/core/type.hpp"
 
 namespace pullback::detail {
@@ -16,8 +20,9 @@ inline constexpr bool has_threads = false;
 inline constexpr int max_parts = 64;
 
 // The least work of a part, in arithmetic operations on single numbers. Two threads were measured to break even at
-// 150,000 to 600,000 in all, the cheapest loops last; docs/performance.md has the figures.
+// 150,000 to 600,000 in all, the cheapest loops last.
 inline constexpr Index part_work = 200'000;
+
 constexpr int parts_for(int threads, Index work) {
   if (!has_threads || std::is_constant_evaluated()) return 1;
   const Index most = work / part_work < max_parts ? work / part_work : max_parts;
@@ -35,9 +40,12 @@ inline void run_on_team([[maybe_unused]] int threads, int parts, const void* sta
   std::exception_ptr failures[max_parts];
 #endif
 #ifdef _OPENMP
-#pragma omp parallel for num_threads(threads < max_parts ? threads : max_parts) schedule(static)
-#endif
+// Parts are dealt by hand, because LLVM's OpenMP allocates in each `omp for`.
+#pragma omp parallel num_threads(threads < max_parts ? threads : max_parts)
+  for (int k = omp_get_thread_num(); k < parts; k += omp_get_num_threads()) {
+#else
   for (int k = 0; k < parts; ++k) {
+#endif
 #ifdef __cpp_exceptions
     try {
       run(state, k);
