@@ -39,3 +39,13 @@ TEST_CASE("parts are formed where each would otherwise work on all rows") {
   CHECK(forms_parts(each_part(
       [](auto part, auto p) { return pb::cond(p > 0, [&] { return part.square().sum(); }, [] { return 0.0; }); })));
 }
+
+// Their squares are a row of the sums of all parts, which has gaps where those are stored by column.
+TEST_CASE("the norms of a part's columns neither overflow nor underflow") {
+  const auto norms = pb::eval([](auto x, auto ids) { return pb::dynamic_partition(x, ids, 2)[1].colwise().norm(); });
+  const Eigen::MatrixXd x{{3, 3e-200, 3e200}, {1, 1, 1}, {4, 4e-200, 4e200}, {1, 1, 1}};
+  const Eigen::RowVectorXd y = norms(x, ArrayXi{{1, 0, 1, 0}});
+  CHECK(close(y(0), 5.0));
+  CHECK(close(y(1) * 1e200, 5.0));
+  CHECK(close(y(2) / 1e200, 5.0));
+}

@@ -95,22 +95,25 @@ template <Real T, int Rank>
 }
 
 // Takes the slow way only for the norms whose squares are not safe, so that one zero row does not slow the others.
-// `squares` is dense.
 template <Real T, int Rank, int Kept>
 [[gnu::noinline]] constexpr void mend_norms(const View<T, Kept>& norms, const View<T, Kept>& squares,
                                             const View<T, Rank>& x, std::int64_t reduced) {
-  for (Index i = 0, count = squares.size(); i < count; ++i) {
-    if (is_safe_square(squares.data[i])) continue;
-    View<T, Rank> part = x;
-    T* norm = norms.data;
-    for (int axis = 0, kept = 0; axis < Rank; ++axis) {
-      if ((reduced >> axis & 1) != 0) continue;
-      const Index position = i / squares.stride[kept] % squares.extent[kept];
-      norm += position * norms.stride[kept++];
-      part.data += x.size() == 0 ? 0 : position * x.stride[axis], part.extent[axis] = 1;
+  Index at[unsigned(Kept)]{};
+  for (Index left = squares.size(); left > 0; --left) {
+    Index offset = 0;
+    for (int k = 0; k < Kept; ++k) offset += at[k] * squares.stride[k];
+    if (!is_safe_square(squares.data[offset])) {
+      View<T, Rank> part = x;
+      T* norm = norms.data;
+      for (int axis = 0, k = 0; axis < Rank; ++axis) {
+        if ((reduced >> axis & 1) != 0) continue;
+        part.data += x.size() == 0 ? 0 : at[k] * x.stride[axis], part.extent[axis] = 1;
+        norm += at[k] * norms.stride[k], ++k;
+      }
+      *norm = 0;
+      add_to_norms(repeated(*norm, part), part);
     }
-    *norm = 0;
-    add_to_norms(repeated(*norm, part), part);
+    for (int k = Kept - 1; k >= 0 && ++at[k] == squares.extent[k]; --k) at[k] = 0;
   }
 }
 
