@@ -1,6 +1,8 @@
 // Element-wise steps as instructions on numbered registers, and the listing of a run of scalar steps.
 #pragma once
 
+#include <utility>
+
 #include "pullback/program/prune.hpp"
 
 namespace pullback::detail {
@@ -80,6 +82,9 @@ struct Code {
             alike.push(other);
         sorted.push(at[k]);
         if (alike.size() < 3) continue;
+        // In the order of their inputs, so that the sines and the cosines of one vector share their work.
+        for (int i = 1; i < alike.size(); ++i)
+          for (int j = i; j > 0 && at[alike[j]].x[0] < at[alike[j - 1]].x[0]; --j) std::swap(alike[j], alike[j - 1]);
         sorted.back().types |=
             std::uint32_t(alike.size()) << together_shift | (groups++ < most_inlined ? 0 : out_of_line);
         for (int i = 0; i < 4; ++i) {

@@ -132,12 +132,22 @@ struct DivideBy : Map<3> {
   }
 };
 
+// y, a product or quotient of a, unless a is zero. A scalar asks only once y is NaN, which keeps its code straight.
+template <class V>
+PULLBACK_INLINE constexpr V keeping_zero(V a, V y) {
+  if constexpr (Real<V>) {
+    if (!math::is_nan(y)) [[likely]]
+      return y;
+  }
+  return select(a == V{}, a, y);
+}
+
 // These two are ops of their own because `where(a == 0, 0, a * b)` has the wrong derivative in a.
 struct GuardedMul : Map<2, simplifies> {
   static constexpr const char* name = "guarded_multiply";
   template <class V>
   PULLBACK_INLINE static constexpr V apply(V a, V b) {
-    return select(a == V{}, a, math::mul(a, b));
+    return keeping_zero(a, math::mul(a, b));
   }
   static constexpr auto pull(auto g, auto /*y*/, auto a, auto b) {
     return Cotangents{{g.with_mask(true) * b, a.with_mask(true) * g.with_mask(false)}};
@@ -154,7 +164,7 @@ struct GuardedDiv : Map<2, simplifies | trait::costly> {
   static constexpr const char* name = "guarded_divide";
   template <class V>
   PULLBACK_INLINE static constexpr V apply(V a, V b) {
-    return select(a == V{}, a, math::div(a, b));
+    return keeping_zero(a, math::div(a, b));
   }
   static constexpr auto pull(auto g, auto y, auto /*a*/, auto b) {
     return Cotangents{{g.with_mask(true) / b, -(y.with_mask(true) * (g.with_mask(true) / b).with_mask(false))}};
