@@ -16,8 +16,8 @@ namespace constant {
 inline constexpr double bernoulli[] = {1.0 / 6,       -1.0 / 30, 1.0 / 42,      -1.0 / 30,    5.0 / 66,
                                        -691.0 / 2730, 7.0 / 6,   -3617.0 / 510, 43867.0 / 798};
 
-// Chebyshev interpolants on [1, 2], in powers of x - 3/2, of lgamma(x) / ((x - 1) (x - 2)) and x digamma(x) / (x -
-// root).
+// Chebyshev interpolants on [1, 2], in powers of x - 3/2, of lgamma(x) / ((x - 1) (x - 2)) and of
+// x digamma(x) / (x - root).
 inline constexpr double lgamma_fit[] = {
     0.4831289505409809,     -0.14595989591430608,    0.06291140107456439,    -0.031308487501010646,
     0.01679709863127416,    -0.009425622448525798,   0.005446457839126065,   -0.0032120740737152814,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <concepts>
 
 #include "pullback/kernels/math/pack_basic.hpp"
 
