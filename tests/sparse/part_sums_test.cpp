@@ -7,8 +7,9 @@ using Eigen::ArrayXd, Eigen::ArrayXi;
 
 namespace {
 
+template <class Data = ArrayXd>
 bool forms_parts(const auto& f) {
-  return pb::show(f, ArrayXd(), ArrayXi()).find("partition_plan") != std::string::npos;
+  return pb::show(f, Data(), ArrayXi()).find("partition_plan") != std::string::npos;
 }
 
 }  // namespace
@@ -48,4 +49,17 @@ TEST_CASE("the norms of a part's columns neither overflow nor underflow") {
   CHECK(close(y(0), 5.0));
   CHECK(close(y(1) * 1e200, 5.0));
   CHECK(close(y(2) / 1e200, 5.0));
+}
+
+TEST_CASE("only few parts, or short rows, get a table of sums") {
+  const auto f = [](auto x, auto ids) { return pb::dynamic_partition(x, ids, 100'000)[7].square().sum(); };
+  const Eigen::MatrixXd x = Eigen::MatrixXd::Constant(2, 1000, 3);
+  pb::Workspace work;
+  double value = 0;
+  pb::eval(f).into(work, value)(x, ArrayXi{{7, 8}});
+  CHECK(value == 9000);
+  CHECK(work.bytes() < 2'000'000);
+  CHECK_FALSE(forms_parts<Eigen::MatrixX3d>(f));
+  CHECK_FALSE(forms_parts<Eigen::MatrixXd>(
+      [](auto v, auto ids) { return pb::dynamic_partition(v, ids, 2)[1].square().sum(); }));
 }

@@ -14,6 +14,7 @@ class PartSum {
     PartSum walk;
     if ((axes & 1) == 0 || x.type() != Type::f64 || !walk.accepts(x)) return {};
     const V plan = walk.positions_.input(0).input(0);
+    if (!has_small_table(x, V(plan.input(1)))) return {};
     // The segment sums must leave every scope around them, as only a loop lets them, or each part would repeat them.
     if (walk.deepest_ > plan.step().scope) return {};
     for (int scope = x.builder->scope; scope > plan.step().scope; scope = x.builder->steps[scope].scope)
@@ -23,6 +24,18 @@ class PartSum {
   }
 
  private:
+  // The table has a row for each part, read or not. Either few rows or short ones keep it near the size of the inputs.
+  static constexpr bool has_small_table(V x, V count) {
+    constexpr Index limit = 64;
+    if (count.is_constant() && count.attribute() <= limit) return true;
+    Index width = 1;
+    for (int axis = 1; axis < x.rank() && width <= limit; ++axis) {
+      const V n = x.extent(axis);
+      width *= n.is_constant() && n.attribute() <= limit ? n.attribute() : limit + 1;
+    }
+    return width <= limit;
+  }
+
   // Whether x is a few cheap steps on one part. Parts that each have a formula of their own then lose little, although
   // each formula runs on every row.
   constexpr bool accepts(V x) {
