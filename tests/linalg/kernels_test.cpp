@@ -1,8 +1,7 @@
-#include <memory>
-
 #include "linalg/matrices.hpp"
 #include "pullback/kernels/linalg/arrays.hpp"
 #include "support/catch.hpp"
+#include "support/scratch.hpp"
 
 namespace {
 
@@ -11,27 +10,11 @@ namespace linalg = pullback::detail::linalg;
 using pullback::detail::dynamic;
 using Complex = std::complex<double>;
 
-// Scratch memory of exactly the size asked for, and full of NaN, so that a kernel cannot lean on more.
-struct Context {
-  const char* label = "test";
-  std::vector<std::shared_ptr<void>> blocks;
-
-  static int threads() { return 1; }
-  template <class T>
-  T* scratch(Index count) {
-    T filler{};
-    if constexpr (!std::is_integral_v<T>) filler = linalg::not_a_number<T>;
-    const auto block = std::make_shared<std::vector<T>>(std::size_t(count), filler);
-    blocks.push_back(block);
-    return block->data();
-  }
-};
-
 template <class T>
 struct Factored {
   Batch<T> a;
   Batch<T> factors{a.count, linalg::factor_rows(a.rows, true), linalg::factor_length(a.rows, sizeof(T))};
-  Context context;
+  Scratch context;
 
   explicit Factored(Batch<T> given) : a(std::move(given)) { linalg::factor_all(context, factors.view(), a.view()); }
 
@@ -89,6 +72,17 @@ TEMPLATE_TEST_CASE("Solves leave a residual of a few roundings", "[linalg]", flo
       }
     }
   }
+}
+
+TEST_CASE("Small solves pivot in one matrix of a batch, at any step", "[linalg]") {
+  Batch<double> a = uniform<double>(3, 64, 4, 4);
+  for (Index k = 0; k < 64; ++k)
+    for (Index i = 0; i < 4; ++i) a(k, i, i) += 8;
+  for (Index step = 0; step < 3; ++step)
+    for (Index j = 0; j < 4; ++j) a(17 * step, step, j) = j == 3 ? 1 : 1e-9 * a(17 * step, step, j);
+  const Batch<double> b = uniform<double>(4, 64, 4, 1);
+  for (const bool transpose : {false, true})
+    CHECK(residual(entries(a, transpose), Factored(a).solve(b, transpose), entries(b), 4) < 8);
 }
 
 TEST_CASE("Small solves stay backward stable on nearly singular matrices", "[linalg]") {
@@ -223,7 +217,7 @@ TEMPLATE_TEST_CASE("Cholesky factors and triangular solves read one triangle", "
       for (Index j = e % n + 1; j < n; ++j) a(e / n, e % n, j) = linalg::not_a_number<T>;
     }
     const auto hermitian = [&](Index k, Index i, Index j) { return i >= j ? a.at(k, i, j) : std::conj(a.at(k, j, i)); };
-    Context context;
+    Scratch context;
     Batch<T> l = a;
     linalg::cholesky_all<dynamic>(context, l.view(), a.view());
     CAPTURE(n);
@@ -258,7 +252,7 @@ TEMPLATE_TEST_CASE("Eigenvectors are orthonormal, with ascending eigenvalues", "
     };
     Batch<T> v = a;
     Batch<linalg::RealPart<T>> values{4, n, 1};
-    Context context;
+    Scratch context;
     linalg::eigh_all(context, dense_view(values.data.data(), pullback::detail::Order::row_major, 4, n), v.view(),
                      a.view());
     CAPTURE(n);
@@ -266,14 +260,14 @@ TEMPLATE_TEST_CASE("Eigenvectors are orthonormal, with ascending eigenvalues", "
     const auto adjoint = [&](Index k, Index i, Index j) { return std::conj(v.at(k, j, i)); };
     CHECK(residual(hermitian, v, rebuilt, n) < 60);
     CHECK(residual(adjoint, v, [](Index, Index i, Index j) { return Wide(i == j); }, n) < 60);
-    CHECK(std::is_sorted(values.data.begin(), values.data.begin() + n));
+    for (Index k = 0; k < 4; ++k) CHECK(std::is_sorted(values.data.begin() + k * n, values.data.begin() + (k + 1) * n));
   }
 }
 
 TEMPLATE_TEST_CASE("Batched products take any strides, and sum where asked", "[linalg]", float, double, Complex) {
   using T = TestType;
-  const Index shapes[][3] = {{1, 1, 1}, {4, 1, 4}, {3, 3, 1},    {2, 3, 4},  {4, 4, 4},     {1, 4, 3},
-                             {9, 5, 1}, {6, 1, 7}, {5, 140, 19}, {6, 7, 16}, {19, 90, 101}, {260, 25, 53}};
+  const Index shapes[][3] = {{1, 1, 1}, {4, 1, 4}, {3, 1, 4}, {7, 1, 4},    {3, 3, 1},  {2, 3, 4},     {4, 4, 4},
+                             {1, 4, 3}, {9, 5, 1}, {6, 1, 7}, {5, 140, 19}, {6, 7, 16}, {19, 90, 101}, {260, 25, 53}};
   for (const auto& [rows, depth, columns] : shapes) {
     for (const bool flipped : {false, true}) {
       const Index count = count_for(std::max(rows, depth));
@@ -281,7 +275,7 @@ TEMPLATE_TEST_CASE("Batched products take any strides, and sum where asked", "[l
       Batch<T> b = uniform<T>(12, count, depth, columns);
       Batch<T> c{count, rows, columns};
       Batch<T> total{1, rows, columns};
-      Context context;
+      Scratch context;
       const auto left = flipped ? linalg::transposed(a.view()) : a.view();
       linalg::multiply_all<false>(context, c.view(), left, b.view(), 1);
       linalg::multiply_all<false>(context, total.view(), left, b.view(), -1);

@@ -112,6 +112,12 @@ PULLBACK_INLINE constexpr V load_first(const ElementOf<V>* from, [[maybe_unused]
     if constexpr (sizeof(V) == 32 && sizeof(*from) == 8) return V(_mm256_mask_loadu_epi64(__m256i(v), wanted, from));
     if constexpr (sizeof(V) == 32 && sizeof(*from) == 4) return V(_mm256_mask_loadu_epi32(__m256i(v), wanted, from));
   }
+#elif defined(__AVX2__)
+  if constexpr (Packed<V> && sizeof(V) == 32 && sizeof(*from) >= 4) {
+    const auto wanted = Pack<int, 8>{0, 1, 2, 3, 4, 5, 6, 7} < count * int(sizeof(*from) / 4);
+    const __m256i read = _mm256_maskload_epi32(reinterpret_cast<const int*>(from), __m256i(wanted));
+    return V(_mm256_blendv_epi8(__m256i(v), read, __m256i(wanted)));
+  }
 #endif
   if constexpr (Packed<V>) {
 #pragma GCC unroll 16
@@ -151,6 +157,15 @@ PULLBACK_INLINE constexpr M opaque_mask(M mask) {
   if constexpr (Packed<M> && sizeof(M) == 16) __asm__("" : "+x"(mask));
 #endif
   return mask;
+}
+
+// Where registers are few, GCC would load v again for each use, and loads would set the pace.
+template <class V>
+PULLBACK_INLINE V in_register(V v) {
+#if defined(__AVX2__) && !defined(__clang__)
+  if constexpr (Packed<V> && sizeof(V) == 32) __asm__("" : "+x"(v));
+#endif
+  return v;
 }
 
 // `mask` is the result of a comparison with as many lanes as V, of any width.

@@ -1,8 +1,10 @@
-// The product of two strided matrices, through Eigen's kernel, or a BLAS where the user has turned that on in Eigen.
+// The product of two strided matrices: real ones by our own tiles, others by Eigen's kernel, and all by a BLAS where
+// the user has turned that on in Eigen.
 #pragma once
 
 #include <Eigen/Core>
 
+#include "pullback/kernels/linalg/tiled_product.hpp"
 #include "pullback/kernels/math.hpp"
 #include "pullback/kernels/parallel.hpp"
 #include "pullback/kernels/strided.hpp"
@@ -116,24 +118,40 @@ void add_by_eigen(const View<T, 2>& y, T scale, const View<T, 2>& a, const View<
   else add_in_orders<T, by_row, by_row>(y, scale, a, b, blocking);
 }
 
-// Threads take ranges of columns. Their buffers are set aside beforehand, so that no call depends on their timing for
-// the memory that it needs.
+// Threads call `run(y, b, buffer)` on ranges of columns. Their buffers are set aside beforehand, so that no call
+// depends on their timing for the memory that it needs.
 template <class T>
-void multiply_by_eigen(const View<T, 2>& y, const View<T, 2>& a, const View<T, 2>& b, auto& context) {
-  const Index cols = y.extent[1];
-  const int parts = parts_for(context.threads(), y.size() * a.extent[1] / 2);
-  const Blocking<T> blocking(y.extent[0], (cols + parts - 1) / parts + (parts > 1 ? 8 : 0), a.extent[1]);
-  T* buffers = context.template scratch<T>(parts * blocking.size());
+void share_columns(const View<T, 2>& y, const View<T, 2>& b, int parts, Index buffer_size, auto& context,
+                   const auto& run) {
+  T* buffers = context.template scratch<T>(parts * buffer_size);
   run_parts(context.threads(), parts, [&](int k) {
-    const Index first = part_start(k, parts, cols, 4);
-    const Index last = part_start(k + 1, parts, cols, 4);
+    const Index first = part_start(k, parts, y.extent[1], 4);
+    const Index last = part_start(k + 1, parts, y.extent[1], 4);
     const auto columns = [&](View<T, 2> x) { return x.data += first * x.stride[1], x.extent[1] = last - first, x; };
-    if (first == last) return;
-    Blocking<T> own = blocking;
-    own.place(buffers + k * blocking.size());
-    fill_array(columns(y), T{});
-    add_by_eigen(columns(y), T(1), a, columns(b), own);
+    if (first != last) run(columns(y), columns(b), buffers + k * buffer_size);
   });
+}
+
+// For a y with unit columns.
+template <class T>
+void multiply_blocked(const View<T, 2>& y, View<T, 2> a, View<T, 2> b, auto& context) {
+  const auto parts =
+      int(linalg::least(parts_for(context.threads(), y.size() * a.extent[1] / 2), (y.extent[1] + 3) / 4));
+  if constexpr (Real<T> && !has_blas<T>) {
+    const linalg::TiledProduct<T> product(y.extent[1], a.extent[1]);
+    share_columns(y, b, parts, product.scratch_size(), context, [&](View<T, 2> to, View<T, 2> right, T* buffer) {
+      product.run(to.flipped(), right.flipped(), a.flipped(), buffer);
+    });
+  } else {
+    a = readable(a, context), b = readable(b, context);
+    const Blocking<T> blocking(y.extent[0], (y.extent[1] + parts - 1) / parts + (parts > 1 ? 8 : 0), a.extent[1]);
+    share_columns(y, b, parts, blocking.size(), context, [&](View<T, 2> to, View<T, 2> right, T* buffer) {
+      Blocking<T> own = blocking;
+      own.place(buffer);
+      fill_array(to, T{});
+      add_by_eigen(to, T(1), a, right, own);
+    });
+  }
 }
 
 // y = a b, for a dense y in either order. `context` gives scratch memory.
@@ -142,12 +160,11 @@ template <class T, class Context>
   if (y.size() == 0) return;
   if (std::is_constant_evaluated() || a.extent[1] == 0 || y.extent[0] + y.extent[1] + a.extent[1] < 20)
     return multiply_plainly<false>(y, a, b);
-  if (!has_unit_columns(y)) {
+  if (!has_unit_columns(y) || (y.extent[0] == 1 && y.stride[1] == 1)) {
     const View<T, 2> left = b.flipped();
     y = y.flipped(), b = a.flipped(), a = left;
   }
-  a = readable(a, context), b = readable(b, context);
-  multiply_by_eigen(y, a, b, context);
+  multiply_blocked(y, a, b, context);
 }
 
 // It has no early exit, so that it vectorises.

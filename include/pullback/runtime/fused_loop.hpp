@@ -39,11 +39,12 @@ struct FusedLoop {
     Index size = capacity;
     PULLBACK_DETAIL_EACH_K(code.sources.count, limit_block<code.sources[k].step>(m, size));
     const Index unit = block_stride(whole, size, width);
-    // Where no buffer is filled, a block only bounds the length of its running sums.
+    // Where no buffer is filled, a block only bounds the length of its running sums, which floats need shorter.
     bool in_place = code.sources.count + code.sinks.count == 0;
     PULLBACK_DETAIL_EACH_K(code.streams.count,
                            in_place = in_place && array_cell<code.streams[k].home>(m.arrays).is_dense(whole.order));
-    const Index stride = in_place ? 6144 : unit;
+    constexpr Index longest = code.cells[int(Type::f32)] + code.cells[int(Type::c64)] > 0 ? 6144 : 24576;
+    const Index stride = in_place ? longest : unit;
 
     Totals<width> totals;
     LoopBody<FusedLoop, width>::clear(totals);

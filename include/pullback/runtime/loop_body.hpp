@@ -116,7 +116,7 @@ struct LoopBody {
       if constexpr (width > 1 && !is_long && code.totals.count > 0) {
         Totals second = own;
         Totals third = own;
-        for (; usual && i + 3 * width <= count; i += 3 * width) {
+        for (const Index last = count - 3 * width; usual && i <= last; i += 3 * width) {
           step<Fullness::full>(r, at, own, i, 0);
           step<Fullness::full>(r, at, second, i + width, 0);
           step<Fullness::full>(r, at, third, i + 2 * width, 0);

@@ -85,15 +85,16 @@ void multiply_small(const Product<T> p) {
 }
 
 // A column times a row of four or more needs no transposition: it is the row, scaled once per entry of the column.
-template <int fixed_columns, class T>
+template <int order, class T>
 void multiply_outer(const Product<T> p) {
-  const Index columns = fixed_columns == dynamic ? p.columns() : fixed_columns;
+  const Index rows = order == dynamic ? p.rows() : order;
+  const Index columns = order == dynamic ? p.columns() : order;
   using V = Pack<T, (4 * sizeof(T) <= pack_bytes ? 4 : 2)>;
   for (Index k = 0; k < p.c.extent[0]; ++k) {
     for (Index first = 0; first < columns; first += lanes<V>) {
       const Index j = least(first, columns - lanes<V>);  // The last pack overlaps its neighbour.
-      const V row = p.scale * load<V>(&p.b(k, 0, j));
-      for (Index i = 0; i < p.rows(); ++i) store(&p.c(k, i, j), p.a(k, i, 0) * row);
+      const V row = p.scale * load<V>(&p.b(k, 0, 0) + j);
+      for (Index i = 0; i < rows; ++i) store(&p.c(k, i, 0) + j, p.a(k, i, 0) * row);
     }
   }
 }
@@ -157,8 +158,8 @@ constexpr void multiply_stacks(const Product<T>& given, T* scratch) {
     const Product<T> p = flips ? given.flipped() : given;
     if constexpr (batched && Real<T>) {
       const bool outer = p.depth() == 1 && !p.adds && p.b.stride[2] == 1 && p.c.stride[2] == 1;
-      if (outer && p.columns() == 4) return multiply_outer<4>(p);
-      if (outer && p.columns() > 4 && p.columns() <= 16) return multiply_outer<dynamic>(p);
+      if (outer && p.rows() == 4 && p.columns() == 4) return multiply_outer<4>(p);
+      if (outer && p.columns() >= 4 && p.columns() <= 16) return multiply_outer<dynamic>(p);
       if (p.is_small()) return multiply_small(p);
     }
     if (!p.is_small()) return multiply_large(p, scratch);

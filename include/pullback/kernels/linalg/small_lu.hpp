@@ -1,4 +1,4 @@
-// Pivoted elimination of small matrices, unrolled and free of branches, so that each lane pivots on its own.
+// Pivoted elimination of small matrices, unrolled, in which each lane pivots on its own.
 //
 // It lives in registers: doing it again costs less than the trip to memory that keeping it would.
 #pragma once
@@ -26,18 +26,19 @@ class SmallLu {
     matrices.template read<N, N>(k, a_);
     PULLBACK_UNROLL
     for (int j = 0; j < N; ++j) {
+      MaskOf<R> larger{};
       PULLBACK_UNROLL
-      for (int i = j + 1; i < N; ++i) {
-        swaps_[i * N + j] = magnitude(a_[i * N + j]) > magnitude(a_[j * N + j]);
-        PULLBACK_UNROLL
-        for (int c = j; c < N; ++c) swap_where(swaps_[i * N + j], a_[j * N + c], a_[i * N + c]);
-      }
+      for (int i = j + 1; i < N; ++i) larger |= opaque_mask(swaps_[i * N + j] = is_larger(i, j));
+      swapped_[j] = any(larger);
+      if (swapped_[j]) raise_pivot(j);
       const V pivot = a_[j * N + j];
       inverse_[j] = splat<V>(1) / pivot;
       extremes_ += magnitude(pivot) + magnitude(inverse_[j]);
       PULLBACK_UNROLL
       for (int i = j + 1; i < N; ++i) {
-        const V multiplier = a_[i * N + j] = exact_quotient(a_[i * N + j], pivot, inverse_[j]);
+        // The chain of steps sets the pace, and only the widest division takes longer than its substitute.
+        const V multiplier = a_[i * N + j] =
+            sizeof(V) > 32 ? exact_quotient(a_[i * N + j], pivot, inverse_[j]) : quotient(a_[i * N + j], pivot);
         PULLBACK_UNROLL
         for (int c = j + 1; c < N; ++c) a_[i * N + c] = minus_times(a_[i * N + c], multiplier, a_[j * N + c]);
       }
@@ -62,7 +63,8 @@ class SmallLu {
     PULLBACK_UNROLL
     for (int j = 0; j < N; ++j) {
       PULLBACK_UNROLL
-      for (int i = j + 1; i < N; ++i) swap_where(swaps_[i * N + j], x[j], x[i]);
+      for (int i = j + 1; i < N; ++i)
+        if (swapped_[j]) swap_where(swaps_[i * N + j], x[j], x[i]);
       PULLBACK_UNROLL
       for (int i = j + 1; i < N; ++i) x[i] = minus_times(x[i], a_[i * N + j], x[j]);
     }
@@ -86,14 +88,29 @@ class SmallLu {
       PULLBACK_UNROLL
       for (int i = j + 1; i < N; ++i) x[j] = minus_times(x[j], a_[i * N + j], x[i]);
       PULLBACK_UNROLL
-      for (int i = N - 1; i > j; --i) swap_where(swaps_[i * N + j], x[j], x[i]);
+      for (int i = N - 1; i > j; --i)
+        if (swapped_[j]) swap_where(swaps_[i * N + j], x[j], x[i]);
     }
   }
 
  private:
+  PULLBACK_INLINE constexpr auto is_larger(int i, int j) const {
+    return magnitude(a_[i * N + j]) > magnitude(a_[j * N + j]);
+  }
+
+  PULLBACK_INLINE constexpr void raise_pivot(int j) {
+    PULLBACK_UNROLL
+    for (int i = j + 1; i < N; ++i) {
+      swaps_[i * N + j] = is_larger(i, j);
+      PULLBACK_UNROLL
+      for (int c = j; c < N; ++c) swap_where(swaps_[i * N + j], a_[j * N + c], a_[i * N + c]);
+    }
+  }
+
   V a_[unsigned(N * N)];
   V inverse_[unsigned(N)];
   MaskOf<R> swaps_[unsigned(N * N)];
+  bool swapped_[unsigned(N)];  // in any lane
   R extremes_{};
 };
 

@@ -28,14 +28,15 @@ struct Update {
   bool from_zero = false;  // c is not read
 };
 
-// The tile of c from row i and column j on, whose columns of b start at `b`. Missing rows repeat the last.
-template <int strips, class T>
+// The tile of c from row i and column j on, whose columns of b start at `b`. Missing rows repeat the last. With `adds`,
+// it is c += a b, and there is no diagonal.
+template <int strips, bool adds, class T>
 [[gnu::noinline]] void update_tile(const Update<T>& u, Index i, Index j, const T* b, Index b_step) {
   const Index rows = u.c.extent[0] - i;
   const Index depth = u.diagonal == Diagonal::none ? u.a.extent[1] : i;
   const Index a_step = u.a.stride[1];
   const Index c_step = u.c.stride[0];
-  const Diagonal diagonal = u.diagonal;
+  const Diagonal diagonal = adds ? Diagonal::none : u.diagonal;
   static constexpr T zeros[unsigned(tile_width<T>)]{};
   T* c = &u.c(i, j);
   const T* start = u.from_zero ? zeros : c;
@@ -53,11 +54,14 @@ template <int strips, class T>
   for (Index k = 0; k < depth; ++k) {
     Strip<T> known[unsigned(strips)];
     PULLBACK_UNROLL
-    for (int s = 0; s < strips; ++s) known[s] = load_strip(b + k * b_step + s * strip_width<T>);
+    for (int s = 0; s < strips; ++s) known[s] = in_register(load_strip(b + k * b_step + s * strip_width<T>));
     PULLBACK_UNROLL
     for (int r = 0; r < tile_rows; ++r) {
       PULLBACK_UNROLL
-      for (int s = 0; s < strips; ++s) sum[r][s] = minus_multiple(sum[r][s], row[r][k * a_step], known[s]);
+      for (int s = 0; s < strips; ++s) {
+        if constexpr (adds) sum[r][s] += row[r][k * a_step] * known[s];
+        else sum[r][s] = minus_multiple(sum[r][s], row[r][k * a_step], known[s]);
+      }
     }
   }
   PULLBACK_UNROLL
@@ -82,9 +86,11 @@ constexpr int next_strips(Index columns) {
   return strips == 4 ? 2 : int(least(strips, tile_strips<T>));
 }
 
-template <class T>
+template <class T, bool adds = false>
 constexpr auto tile_of(int strips) {
-  return strips == 1 ? update_tile<1, T> : strips == 2 ? update_tile<2, T> : update_tile<tile_strips<T>, T>;
+  return strips == 1   ? update_tile<1, adds, T>
+         : strips == 2 ? update_tile<2, adds, T>
+                       : update_tile<tile_strips<T>, adds, T>;
 }
 
 // A tile's columns of b stay in the first cache at this depth, and this many rows of a in the second.
