@@ -5,6 +5,7 @@
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <map>
@@ -14,8 +15,14 @@
 namespace bench {
 namespace {
 
-constexpr int batches = 30;
 constexpr double batch_seconds = 0.004;
+
+// A slow call spans the machine's short spells by itself, and so needs fewer batches.
+int batches_for(const Side& side) {
+  const auto start = std::chrono::steady_clock::now();
+  side.repeat(1);
+  return std::chrono::steady_clock::now() - start > std::chrono::milliseconds(100) ? 4 : 30;
+}
 
 std::vector<Row>& rows() {
   static std::vector<Row> all;
@@ -55,7 +62,7 @@ struct BestTimes : benchmark::BenchmarkReporter {
   }
 };
 
-void schedule(const char* name, const Side& side) {
+void schedule(const char* name, const Side& side, int batches) {
   const auto batch = [&side](benchmark::State& state) {
     side.repeat(1);  // Takes the caches back from the other side.
     while (state.KeepRunningBatch(state.max_iterations)) side.repeat(state.max_iterations);
@@ -64,8 +71,9 @@ void schedule(const char* name, const Side& side) {
 }
 
 void time_and_print(const Row& row, const Trial& trial) {
-  schedule("measured", trial.measured);
-  if (row.kind != "peer") schedule("reference", trial.reference);
+  const int batches = batches_for(trial.measured);
+  schedule("measured", trial.measured, batches);
+  if (row.kind != "peer") schedule("reference", trial.reference, batches);
   BestTimes best;
   benchmark::RunSpecifiedBenchmarks(&best);
   benchmark::ClearRegisteredBenchmarks();

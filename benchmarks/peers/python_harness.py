@@ -39,7 +39,7 @@ def best_nanoseconds(call):
         return (time.perf_counter_ns() - start) / calls
 
     estimate = min(batch(1), batch(1))
-    batches = 30 if estimate < 2e7 else 10
+    batches = 30 if estimate <= 1e8 else 4  # As in harness/main.cpp.
     return min(batch(max(1, int(4e6 / estimate))) for _ in range(batches))
 
 
