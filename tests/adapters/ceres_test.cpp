@@ -24,7 +24,7 @@ const Eigen::Vector2d target(1, 2);
 
 }  // namespace
 
-TEST_CASE("Jacobians are row-major, and those that are not wanted are left alone") {
+TEST_CASE("Jacobians are row-major, and any may be left out") {
   const Cost cost(pb::ceres_cost<2, 3, 1>(residual, target));
   CHECK(cost->num_residuals() == 2);
   CHECK(cost->parameter_block_sizes() == std::vector<int>{3, 1});
@@ -38,7 +38,6 @@ TEST_CASE("Jacobians are row-major, and those that are not wanted are left alone
     CHECK(values == std::array<double, 2>{29, 0});
     if ((wanted & 1) != 0) CHECK(by_a == std::array<double, 6>{15, 10, 0, 1, 0, 1});
     if ((wanted & 2) != 0) CHECK(by_b == std::array<double, 2>{6, 0});
-    CHECK((jacobians[0] == nullptr) == ((wanted & 1) == 0));
   }
   std::array<double, 2> values{};
   CHECK(cost->Evaluate(blocks, values.data(), nullptr));

@@ -51,6 +51,7 @@ TEST_CASE("a custom rule fuses, and an ignored NaN stays ignored") {
   const VectorXd x = Eigen::Vector3d(4, 0, -1);
   CHECK(f(x) == Eigen::Vector3d(0.25, 0, 0));
   const std::string text = pb::show(f, x);
+  REQUIRE(text.find("fused loop") != std::string::npos);
   CHECK(text.find("fused loop") == text.rfind("fused loop"));
 }
 

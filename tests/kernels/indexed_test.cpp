@@ -1,19 +1,14 @@
 // The kernels that follow ids, on layouts and block boundaries that the ops reach only by chance.
-#include <random>
 #include <vector>
 
 #include "pullback/kernels/gather.hpp"
 #include "pullback/kernels/sparse_product.hpp"
-#include "support/catch.hpp"
+#include "support/dice.hpp"
+#include "support/scratch.hpp"
 
 namespace {
 
 using namespace pullback::detail;
-
-struct Dice {
-  std::mt19937 bits{1};
-  Index operator()(Index low, Index high) { return low + Index(bits() % std::size_t(high - low + 1)); }
-};
 
 // Holds small integers, so that sums are exact in any order.
 template <class T, int Rank>
@@ -30,16 +25,6 @@ struct Array {
     for (T& x : memory) x = T(dice(low, high));
     view.data = memory.data();
   }
-};
-
-struct Scratch {
-  std::vector<std::vector<double>> blocks;
-  template <class T>
-  T* scratch(Index n) {
-    return reinterpret_cast<T*>(blocks.emplace_back(n).data());
-  }
-  static int threads() { return 1; }
-  static void for_each_range(Index count, Index /*unit*/, Index /*work*/, const auto& run) { run(0, count, 0); }
 };
 
 }  // namespace

@@ -195,7 +195,7 @@ TEST_CASE("exponentials and logarithms are accurate", "[math]") {
 TEST_CASE("circular functions are accurate", "[math]") {
   CHECK_STANDARD(sin, (x), 2.5);
   CHECK_STANDARD(cos, (x), 2.5);
-  // The scalar kernel of builds with a fused multiply-add, which the C library can stand in for.
+  // Called directly, since only builds with a fused multiply-add use it.
   sweep<double>("sin", [](Long x, Long) { return std::sin(x); }, 1.5,
                 {form<double, decltype([](double x, double) { return math::fused_sincos(x).sin; })>("double-fused")});
   sweep<double>("cos", [](Long x, Long) { return std::cos(x); }, 1.5,

@@ -182,7 +182,7 @@ TEST_CASE("lgamma is accurate, in relative terms for positive arguments", "[math
     for (const double x :
          {i / 128.0, std::exp(i * 0.7 - 700), 1 + std::ldexp(1, -i / 40), 2 - std::ldexp(1, -i / 40), -i / 37.3}) {
       const auto want = static_cast<double>(std::lgamma(static_cast<long double>(x)));
-      const double tolerance = 1.5e-15 * (std::abs(want) + (x < 0 ? 2 : 0));
+      const double tolerance = std::isinf(want) ? 0 : 1.5e-15 * (std::abs(want) + (x < 0 ? 2 : 0));
       const double own = math::constant::lgamma(x);
       const double packed = math::lgamma(detail::splat<Doubles>(x))[1];
       if (!(std::abs(own - want) <= tolerance && std::abs(packed - want) <= tolerance) &&

@@ -9,10 +9,6 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-VectorXd vector(std::initializer_list<double> values) {
-  return Eigen::Map<const VectorXd>(values.begin(), static_cast<Eigen::Index>(values.size()));
-}
-
 }  // namespace
 
 TEST_CASE("slopes at kinks and singular points") {
@@ -39,17 +35,18 @@ TEST_CASE("each row's norm is safe, whatever the others hold") {
 
 TEST_CASE("ties share, zeros in a product need no care, and norms do not overflow") {
   const auto f = pb::value_and_grad<0, 1, 2>([](auto a, auto b, auto c) { return a.maxCoeff() + b.prod() + c.norm(); });
-  const auto [value, ties, zeros, large] = f(vector({3, 1, 3, 3}), vector({2, 0, 5}), vector({3e200, -4e200}));
+  const auto [value, ties, zeros, large] = f(vector_of({3, 1, 3, 3}), vector_of({2, 0, 5}), vector_of({3e200, -4e200}));
   CHECK(close(value, 5e200));
-  CHECK(close(ties, vector({1, 0, 1, 1}) / 3));
-  CHECK(zeros == vector({0, 10, 0}));
-  CHECK(close(large, vector({0.6, -0.8})));
+  CHECK(close(ties, vector_of({1, 0, 1, 1}) / 3));
+  CHECK(zeros == vector_of({0, 10, 0}));
+  CHECK(close(large, vector_of({0.6, -0.8})));
 
-  const auto [nan, blamed, none, tiny] = f(vector({1, std::nan("")}), vector({0, 0, 5}), vector({3e-200, -4e-200}));
+  const auto [nan, blamed, none, tiny] =
+      f(vector_of({1, std::nan("")}), vector_of({0, 0, 5}), vector_of({3e-200, -4e-200}));
   CHECK(std::isnan(nan));
-  CHECK(blamed == vector({0, 1}));
+  CHECK(blamed == vector_of({0, 1}));
   CHECK(none.isZero(0));
-  CHECK(close(tiny, vector({0.6, -0.8})));
+  CHECK(close(tiny, vector_of({0.6, -0.8})));
   CHECK(std::get<0>(f(VectorXd(), VectorXd(), VectorXd())) == -infinity);
 }
 
@@ -61,13 +58,13 @@ TEST_CASE("what a slice, a maximum or a masked product ignores has no slope, eve
   };
   MatrixXd a(2, 2);
   a << 1, 2, infinity, std::nan("");
-  const VectorXd x = vector({4, 0, -1});
-  const VectorXd y = vector({0, 4});
-  const VectorXd w = vector({1, 1});
-  const std::tuple want{vector({0.25, 0, 0}), vector({0, 0.5}), vector({6, 12})};
+  const VectorXd x = vector_of({4, 0, -1});
+  const VectorXd y = vector_of({0, 4});
+  const VectorXd w = vector_of({1, 1});
+  const std::tuple want{vector_of({0.25, 0, 0}), vector_of({0, 0.5}), vector_of({6, 12})};
   CHECK(pb::grad<0, 1, 2>(f)(x, y, w, a) == want);
-  const std::tuple curvature{vector({-1.0 / 32, 0, 0}), vector({0, -3.0 / 32}), vector({6, 12})};
-  CHECK(pb::hvp<0, 1, 2>(f)(x, y, w, a, std::tuple{vector({1, 1, 1}), w, w}) == curvature);
+  const std::tuple curvature{vector_of({-1.0 / 32, 0, 0}), vector_of({0, -3.0 / 32}), vector_of({6, 12})};
+  CHECK(pb::hvp<0, 1, 2>(f)(x, y, w, a, std::tuple{vector_of({1, 1, 1}), w, w}) == curvature);
 }
 
 TEST_CASE("sizes that differ and indices out of range are refused, even where no result needs the step") {
@@ -99,6 +96,6 @@ TEST_CASE("sizes that differ and indices out of range are refused, even where no
 
 TEST_CASE("a cast between precisions carries the cotangent back") {
   const auto f = [](auto x, auto y) { return (pb::cast<float>(x).array() * y.array()).sum(); };
-  const auto [dx, dy] = pb::grad<0, 1>(f)(vector({1, 2, 3}), Eigen::VectorXf(Eigen::Vector3f(4, 5, 6)));
-  CHECK((dx == vector({4, 5, 6}) && dy == Eigen::Vector3f(1, 2, 3)));
+  const auto [dx, dy] = pb::grad<0, 1>(f)(vector_of({1, 2, 3}), Eigen::VectorXf(Eigen::Vector3f(4, 5, 6)));
+  CHECK((dx == vector_of({4, 5, 6}) && dy == Eigen::Vector3f(1, 2, 3)));
 }

@@ -86,3 +86,9 @@ TEST_CASE("products and rearrangements on small fixed sizes") {
                     mix(stacked, s.block<2, 3>(1, 0), s.leftCols<2>().transpose(), s.rightCols<2>().reshaped(2, 3),
                         w.transpose().replicate<2, 1>())));
 }
+
+TEST_CASE("a product with no terms is zero") {
+  const auto product = pb::eval([](auto a, auto b) { return a * b; });
+  CHECK(close(product(MatrixXd(30, 0), VectorXd(0)), VectorXd::Zero(30)));
+  CHECK(close(product(MatrixXd(30, 0), MatrixXd(0, 20)), MatrixXd::Zero(30, 20)));
+}

@@ -48,7 +48,7 @@ void check_duality(const Leaves& a, const Leaves& b, const Leaves& c, const Leav
     }
   };
   add(a, b, 1), add(c, d, -1);
-  CHECK(std::abs(gap) <= 1e-12 * scale);
+  CHECK((std::isfinite(scale) && std::abs(gap) <= 1e-12 * scale));
 }
 
 }  // namespace rules

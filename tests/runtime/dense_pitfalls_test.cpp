@@ -1,8 +1,7 @@
 // Small inputs on which other tools gave a wrong number, a NaN or a crash.
-#include <pthread.h>
-
 #include "pullback/pullback.hpp"
 #include "support/close.hpp"
+#include "support/small_stack.hpp"
 
 namespace pb = pullback;
 using Eigen::Matrix2d, Eigen::MatrixXd, Eigen::Vector2d, Eigen::Vector3d, Eigen::VectorXd;
@@ -70,17 +69,7 @@ TEST_CASE("every way to pass a matrix gives one gradient") {
 
 TEST_CASE("a million elements need no large stack") {
   std::tuple<double, VectorXd> result;
-  const auto task = [](void* out) -> void* {
-    *static_cast<std::tuple<double, VectorXd>*>(out) = pb::value_and_grad(norm)(VectorXd::Ones(1'000'000).eval());
-    return nullptr;
-  };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, 1 << 20);
-  pthread_t thread;
-  REQUIRE(pthread_create(&thread, &attributes, task, &result) == 0);
-  pthread_join(thread, nullptr);
-  pthread_attr_destroy(&attributes);
+  run_on_small_stack([&] { result = pb::value_and_grad(norm)(VectorXd::Ones(1'000'000).eval()); });
   CHECK(std::get<0>(result) == 1000);
   CHECK((std::get<1>(result).array() == 0.001).all());
 }

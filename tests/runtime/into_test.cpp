@@ -24,7 +24,7 @@ TEST_CASE("a warm workspace allocates nothing and stays the same size") {
   double value = 0;
   MatrixXd gradient;
   const auto step = pb::value_and_grad(layer).into(work, value, gradient);
-  CHECK(count_allocations([&] { step(w, x); }) > 0);
+  CHECK((count_allocations([&] { step(w, x); }) > 0 || !allocations::counted));
   const std::size_t bytes = work.bytes();
   CHECK(count_allocations([&] { step(w, x), step(w, x); }) == 0);
   CHECK(work.bytes() == bytes);

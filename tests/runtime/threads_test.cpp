@@ -102,6 +102,11 @@ TEST_CASE("threads share a matrix product") {
   MatrixXd product;
   pb::eval([](auto x, auto y) { return x * y; }).into(two, product)(a, b);
   CHECK(close(product, a.lazyProduct(b)));
+  pb::Workspace one = on_threads(1);
+  MatrixXd serial;
+  pb::eval([](auto x, auto y) { return x * y; }).into(one, serial)(a, b);
+  CHECK(product == serial);
+  CHECK(two.bytes() > one.bytes());
 }
 
 TEST_CASE("eight threads, each with its own inputs, get their serial results") {

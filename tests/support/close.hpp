@@ -7,7 +7,7 @@
 #include "support/catch.hpp"
 
 inline bool close(double got, double want, double tolerance = 1e-12) {
-  return got == want || std::abs(got - want) <= tolerance * (1 + std::abs(want));
+  return got == want || (std::isfinite(want) && std::abs(got - want) <= tolerance * (1 + std::abs(want)));
 }
 
 template <class A, class B>
@@ -19,6 +19,10 @@ bool close(const Eigen::DenseBase<A>& got, const Eigen::DenseBase<B>& want, doub
     for (Eigen::Index j = 0; j < a.cols(); ++j)
       if (!close(static_cast<double>(a(i, j)), static_cast<double>(b(i, j)), tolerance)) return false;
   return true;
+}
+
+inline Eigen::VectorXd vector_of(std::initializer_list<double> all) {
+  return Eigen::VectorXd::Map(all.begin(), Eigen::Index(all.size()));
 }
 
 // Uniform on [-1, 1), the same for the same seed.

@@ -139,7 +139,7 @@ void check_constant(const Leaves& want) {
   check_close("constant", leaves(value), want, 1e-13, false);
 }
 
-// Sizes that are empty, below one pack, across packs, and across a fused loop's blocks.
+// Sizes that are empty, below one pack, across packs, and across a fused loop's buffered blocks.
 inline constexpr std::pair<Index, Index> shapes[] = {{0, 3}, {3, 0}, {1, 1}, {2, 3}, {9, 17}, {67, 19}, {2, 1031}};
 
 }  // namespace rules

@@ -27,7 +27,7 @@ TEST_CASE("a matrix of doubles times a vector of Vars") {
   const Index n = GENERATE(3, 300);
   const MatrixXd a = random_matrix(n, n);
   const VectorXd x = random_vector(n, 2);
-  const VectorXd expected = pb::grad([](auto v, auto m) { return (m * v).squaredNorm(); })(x, a);
+  const VectorXd expected = 2 * a.transpose() * (a * x);
   CHECK(has_gradient([&](const Vars& v) { return (a * v).squaredNorm(); }, x, expected));
   CHECK(has_gradient([&](const Vars& v) { return (v.transpose() * a.transpose()).squaredNorm(); }, x, expected));
 }

@@ -1,35 +1,10 @@
-// Shared: the functions of vars.hpp.
-#include <pthread.h>
-
+// Functions on the tape: their memory, their threads and their mistakes.
 #include <Eigen/Core>
 #include <thread>
 
 #include "support/allocations.hpp"
+#include "support/small_stack.hpp"
 #include "tape/vars.hpp"
-
-void first_order(const Objective& f, const VectorXd& x, pb::Workspace& work, FirstOrder& result) {
-  pb::value_and_grad(pb::taped(std::cref(f))).into(work, result.value, result.gradient)(x);
-}
-FirstOrder first_order(const Objective& f, const VectorXd& x) {
-  pb::Workspace work;
-  FirstOrder result;
-  first_order(f, x, work, result);
-  return result;
-}
-MatrixXd second_order(const Objective& f, const VectorXd& x) { return pb::hessian(pb::taped(f))(x); }
-
-bool matches_differences(const Objective& f, const VectorXd& x, double tolerance) {
-  constexpr double step = 1e-5;
-  VectorXd gradient(x.size());
-  MatrixXd hessian(x.size(), x.size());
-  for (Index i = 0; i < x.size(); ++i) {
-    const FirstOrder above = first_order(f, x + step * VectorXd::Unit(x.size(), i));
-    const FirstOrder below = first_order(f, x - step * VectorXd::Unit(x.size(), i));
-    gradient[i] = (above.value - below.value) / (2 * step);
-    hessian.col(i) = (above.gradient - below.gradient) / (2 * step);
-  }
-  return close(first_order(f, x).gradient, gradient, tolerance) && close(second_order(f, x), hessian, tolerance);
-}
 
 namespace {
 
@@ -57,18 +32,8 @@ TEST_CASE("sixty halvings of a sum have slope 1") {
 
 TEST_CASE("a million statements need no stack") {
   FirstOrder result;
-  const auto body = [](void* out) -> void* {
-    *static_cast<FirstOrder*>(out) =
-        first_order([](const Vars& x) { return sqrt(sum_of_squares(x)); }, VectorXd::Ones(1'000'000));
-    return nullptr;
-  };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, 1 << 20);
-  pthread_t thread;
-  REQUIRE(pthread_create(&thread, &attributes, body, &result) == 0);
-  pthread_join(thread, nullptr);
-  pthread_attr_destroy(&attributes);
+  run_on_small_stack(
+      [&] { result = first_order([](const Vars& x) { return sqrt(sum_of_squares(x)); }, VectorXd::Ones(1'000'000)); });
   CHECK(result.value == 1000);
   CHECK((close(result.gradient.minCoeff(), 0.001) && close(result.gradient.maxCoeff(), 0.001)));
 }
@@ -138,7 +103,7 @@ TEST_CASE("a warm tape allocates nothing, and a gradient calls the function once
   const VectorXd x = random_vector(3000);
   pb::Workspace work;
   FirstOrder result;
-  CHECK(count_allocations([&] { first_order(f, x, work, result); }) > 0);
+  CHECK((count_allocations([&] { first_order(f, x, work, result); }) > 0 || !allocations::counted));
   const std::size_t bytes = work.bytes();
   CHECK(bytes > 3000 * (sizeof(V) + 32));
   CHECK(count_allocations([&] { first_order(f, x, work, result), first_order(f, x, work, result); }) == 0);

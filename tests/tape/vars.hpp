@@ -25,5 +25,3 @@ MatrixXd second_order(const Objective& f, const VectorXd& x);
 
 // Whether the gradient and the Hessian agree with central differences.
 bool matches_differences(const Objective& f, const VectorXd& x, double tolerance = 1e-6);
-
-inline VectorXd vector_of(std::initializer_list<double> all) { return VectorXd::Map(all.begin(), Index(all.size())); }
