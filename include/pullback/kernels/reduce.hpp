@@ -34,6 +34,14 @@ PULLBACK_INLINE constexpr T reduce_run(T total, const T* x, Index count) {
       const V identity = splat<V>(Monoid::template identity<T>());
       V partial = identity;
       Index i = 0;
+      if (count >= 8 * lanes<V>) {  // One running total would wait for itself.
+        V totals[] = {identity, identity, identity, identity};
+        for (; i + 4 * lanes<V> <= count; i += 4 * lanes<V>) {
+#pragma GCC unroll 4
+          for (int k = 0; k < 4; ++k) totals[k] = Monoid::combine(totals[k], load<V>(x + i + k * lanes<V>));
+        }
+        partial = Monoid::combine(Monoid::combine(totals[0], totals[1]), Monoid::combine(totals[2], totals[3]));
+      }
       for (; i + lanes<V> <= count; i += lanes<V>) partial = Monoid::combine(partial, load<V>(x + i));
       if (const int left = int(count - i); left > 0)
         partial = Monoid::combine(partial, select(first_lanes<V>(left), load_first<V>(x + i, left), identity));
