@@ -1,6 +1,10 @@
 // The functions on float and double: constant.hpp in constant evaluation, the C library at run time.
 #pragma once
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "pullback/kernels/math/constant.hpp"
 
 namespace pullback::detail::math {
@@ -33,7 +37,6 @@ PULLBACK_FROM_LIBM(floor, (T x), (x))
 PULLBACK_FROM_LIBM(ceil, (T x), (x))
 PULLBACK_FROM_LIBM(round, (T x), (x))
 PULLBACK_FROM_LIBM(trunc, (T x), (x))
-PULLBACK_FROM_LIBM(sqrt, (T x), (x))
 PULLBACK_FROM_LIBM(cbrt, (T x), (x))
 PULLBACK_FROM_LIBM(exp, (T x), (x))
 PULLBACK_FROM_LIBM(expm1, (T x), (x))
@@ -92,6 +95,19 @@ PULLBACK_INLINE constexpr T min(T a, T b) {
 template <RealScalar T>
 PULLBACK_INLINE constexpr T max(T a, T b) {
   return a != a || a > b ? a : b;
+}
+
+// The C library's sqrt branches to a call that sets errno, and the values around that call lose their registers.
+template <RealScalar T>
+PULLBACK_INLINE constexpr T sqrt(T x) {
+  if (__builtin_is_constant_evaluated()) return constant::narrow<T>(constant::sqrt(x));
+#ifdef __SSE2__
+  if constexpr (is_double<T>) return _mm_cvtsd_f64(_mm_sqrt_pd(_mm_set1_pd(x)));
+  else return _mm_cvtss_f32(_mm_sqrt_ps(_mm_set1_ps(x)));
+#else
+  if constexpr (is_double<T>) return __builtin_sqrt(x);
+  else return __builtin_sqrtf(x);
+#endif
 }
 
 template <RealScalar T>
