@@ -115,13 +115,18 @@ struct LoopBody {
       }
       if constexpr (width > 1 && !is_long && code.totals.count > 0) {
         Totals second = own;
-        Totals third = own;
-        for (const Index last = count - 3 * width; usual && i <= last; i += 3 * width) {
+        [[maybe_unused]] Totals third = own;
+        [[maybe_unused]] Totals fourth = own;
+        for (const Index last = count - ways * width; usual && i <= last; i += ways * width) {
           step<Fullness::full>(r, at, own, i, 0);
           step<Fullness::full>(r, at, second, i + width, 0);
-          step<Fullness::full>(r, at, third, i + 2 * width, 0);
+          if constexpr (ways == 4) {
+            step<Fullness::full>(r, at, third, i + 2 * width, 0);
+            step<Fullness::full>(r, at, fourth, i + 3 * width, 0);
+          }
         }
-        merge(second, third), merge(own, second);
+        if constexpr (ways == 4) merge(third, fourth), merge(second, third);
+        merge(own, second);
       } else if constexpr (width == 1 || !is_long) {
         for (; usual && i + width <= count; i += width) step<Fullness::full>(r, at, own, i, 0);
       }
@@ -133,6 +138,11 @@ struct LoopBody {
   }
 
  private:
+  // How many packs a short body takes at a time, each with sums of its own. Caches follow a stream of stores best at
+  // two lines a turn, and a body with many operations or sums has other work while each sum waits.
+  static constexpr int ways =
+      (pack_bytes == 64 && code.stores.count > 0) || code.instruction_count > 8 || code.totals.count > 2 ? 2 : 4;
+
   template <Fullness fullness, int... in, int... out, int... sum>
   PULLBACK_INLINE static constexpr void step(Registers& r, [[maybe_unused]] Addresses& at,
                                              [[maybe_unused]] Totals& totals, [[maybe_unused]] Index i,
