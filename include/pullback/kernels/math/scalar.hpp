@@ -1,10 +1,6 @@
 // The functions on float and double: constant.hpp in constant evaluation, the C library at run time.
 #pragma once
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include "pullback/kernels/math/constant.hpp"
 
 namespace pullback::detail::math {
