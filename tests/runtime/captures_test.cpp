@@ -13,6 +13,11 @@ auto halve_and_add(auto y) {
   else return halve_and_add<times - 1>((y + y) / 2);
 }
 
+auto first_seen(auto x) {
+  static const auto kept = x;
+  return kept;
+}
+
 }  // namespace
 
 TEST_CASE("twins with different data stay apart, and shared ones are one") {
@@ -82,4 +87,31 @@ TEST_CASE("let shares, and inner derivatives keep their own variables") {
   CHECK(pb::grad(nested)(2.0) == 48);  // 2 k x^3
   const auto at_plain_point = [k](auto x) { return x * pb::grad([&](auto y) { return k * (y * y + x * y); })(5.0); };
   CHECK(pb::grad(at_plain_point)(3.0) == 32);  // k (10 x + x^2)
+}
+
+TEST_CASE("a traced value cannot outlive its call") {
+  const double k = std::sqrt(4.0);
+  const auto with_data = pb::grad([k](auto x) {
+    static const auto kept = k * x;
+    return 3 * kept * x;
+  });
+  const auto without_data = pb::eval([](auto x) { return first_seen(x) * x; });
+  CHECK(with_data(1.0) == 12);
+  CHECK(without_data(3.0) == 9);
+  CHECK_THROWS_WITH(with_data(2.0), ContainsSubstring("has outlived the call"));
+  CHECK_THROWS_WITH(without_data(2.0), ContainsSubstring("has outlived the call"));
+}
+
+TEST_CASE("a variable can be assigned to where it was made") {
+  constexpr auto cubes = [](auto x) {
+    const auto body = [&](auto sum, auto i) {
+      auto first = x.head(i + 1).eval();
+      first = 2 * first;
+      auto term = x(i);
+      term = term * term * first(i);
+      return sum = sum + term;
+    };
+    return pb::fold(x.size(), body, 0.0);
+  };
+  CHECK(pb::grad(cubes)(vector_of({1, 2})) == vector_of({6, 24}));
 }

@@ -99,6 +99,11 @@ struct Builder : Program {
   }
 
   constexpr Value operator[](int id) { return {this, id}; }
+  constexpr void report(Mistake made) { mistake = mistake == Mistake::none ? made : mistake; }
+  // For a use of an expression that was made in that scope.
+  constexpr void check_open(int made_in) {
+    if (!encloses(made_in, scope)) report(Mistake::escaping);
+  }
   constexpr bool visible(int id) const { return encloses(steps[id].scope, scope); }
 
   // The one step that stands for all extents known to equal this one.

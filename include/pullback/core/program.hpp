@@ -7,6 +7,7 @@
 
 #include <bit>
 
+#include "pullback/core/mistakes.hpp"
 #include "pullback/core/name.hpp"
 #include "pullback/core/type.hpp"
 
@@ -95,9 +96,9 @@ struct Program {
   int operands[6 * (max_steps + slack)];
   int size;
   int operand_count;
-  int outputs;   // the step whose inputs are the program's results
-  int limit;     // on its steps, at most `max_steps`
-  bool steered;  // a C++ branch has asked for a traced value
+  int outputs;      // the step whose inputs are the program's results
+  int limit;        // on its steps, at most `max_steps`
+  Mistake mistake;  // the first that the trace has met
 
   constexpr bool full() const { return size > limit || operand_count > 6 * max_steps; }
   constexpr int input(int step, int k) const { return operands[steps[step].first + k]; }

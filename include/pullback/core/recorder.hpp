@@ -4,7 +4,9 @@
 
 #include <bit>
 #include <new>
+#include <utility>
 
+#include "pullback/core/error.hpp"
 #include "pullback/core/list.hpp"
 #include "pullback/core/view.hpp"
 
@@ -34,10 +36,24 @@ class Recorder {
  public:
   bool is_probe = false;  // It only looks for a trace around the call.
 
-  constexpr explicit Recorder(Keeper keeper) : keeper_(keeper) {}
+  int scope = 0;  // Tells this call from earlier ones, whose recorders may have lain at the same address.
+
+  constexpr explicit Recorder(Keeper keeper) : keeper_(keeper) {
+    if (std::is_constant_evaluated()) return;
+    scope = int(++calls_);
+    outer_ = std::exchange(innermost_, this);
+  }
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
-  constexpr ~Recorder() = default;
+  constexpr ~Recorder() {
+    if (!std::is_constant_evaluated()) innermost_ = outer_;
+  }
+
+  // Throws unless that call is still under way. `recorder` may dangle, so it is only compared.
+  [[gnu::always_inline]] static constexpr void check_open(const Recorder* recorder, int scope) {
+    if (!std::is_constant_evaluated() && (recorder != innermost_ || innermost_->scope != scope))
+      check_outer(recorder, scope);
+  }
 
   constexpr const Keeper& keeper() const { return keeper_; }
   constexpr std::int64_t operator[](int position) const { return words_[position]; }
@@ -66,6 +82,13 @@ class Recorder {
   }
 
  private:
+  [[gnu::noinline]] static void check_outer(const Recorder* recorder, int scope) {
+    for (const Recorder* open = innermost_; open != nullptr; open = open->outer_)
+      if (open == recorder && open->scope == scope) return;
+    fail<Error>("trace",
+                "a traced value has outlived the call that made it; do not keep one in a static or outer variable");
+  }
+
   constexpr void grow(int count) {
     room_ = 2 * room_ + count;
     if (std::is_constant_evaluated()) {
@@ -81,6 +104,9 @@ class Recorder {
   }
 
   static constexpr int first_room = 128;
+  static inline thread_local const Recorder* innermost_ = nullptr;
+  static inline thread_local unsigned calls_ = 0;
+  const Recorder* outer_ = nullptr;
   Keeper keeper_;
   std::int64_t first_words_[first_room];
   List<std::int64_t> constant_words_;

@@ -58,7 +58,9 @@ template <class Recipe, class Form, template <class, Name...> class Tree = tree:
 constexpr auto record_traced(const First& first, const Rest&... rest) {
   if constexpr ((tree_of<First> | ... | tree_of<Rest>) == unnamed) {
     Builder* builder = first.trace_;
-    if (builder->dry || builder->full()) return Expr<Form, unnamed>(builder, 0);
+    if (((first.scope_ != builder->scope) || ... || (rest.scope_ != builder->scope)))
+      builder->check_open(first.scope_), (builder->check_open(rest.scope_), ...);
+    if (builder->dry || builder->full() || builder->mistake != Mistake::none) return Expr<Form, unnamed>(builder, 0);
     builder->label = Recipe::name;
     return Expr<Form, unnamed>(builder, Recipe::lower(value_of(first), value_of(rest)...).id);
   } else if constexpr (tree_of<First> == unnamed || ((tree_of<Rest> == unnamed) || ...)) {
@@ -67,6 +69,7 @@ constexpr auto record_traced(const First& first, const Rest&... rest) {
     return Expr<Form, foreign>(outer_trace(first, rest...), -1);
   } else {
     constexpr bool data = holds_data((tree_of<First> | ... | tree_of<Rest>));
+    first.live_trace_(), (rest.live_trace_(), ...);
     Recorder* recorder = recorder_of(first, rest...);
     return Expr<Form, Naming<Tree<Recipe, tree_of<First>, tree_of<Rest>...>, data>::name>(
         recorder, fork_handle(recorder, first, rest...));
@@ -159,7 +162,7 @@ constexpr auto lift(Trace* trace, const T& x) {
 // The trace of the first traced leaf.
 template <class First, class... Rest>
 constexpr auto* trace_of(const First& first, const Rest&... rest) {
-  if constexpr (Traced<First>) return first.trace_;
+  if constexpr (Traced<First>) return first.live_trace_();
   else if constexpr (!AnyTraced<First>) return trace_of(rest...);
   else
     return [&]<int... k>(std::integer_sequence<int, k...>) {

@@ -211,7 +211,10 @@ constexpr auto seen_as(const Expr<F, Tree>& x) {
 }
 constexpr auto array(const Traced auto& x) { return seen_as<Kind::array>(x); }
 constexpr auto matrix(const Traced auto& x) { return seen_as<Kind::matrix>(x); }
-constexpr auto eval(const Traced auto& x) { return x; }
+template <class F, Name Tree>
+constexpr auto eval(const Expr<F, Tree>& x) {
+  return Expr<F, Tree>(x.live_trace_(), x.handle_);
+}
 
 template <class F, Name Tree>
 constexpr auto size(const Expr<F, Tree>& x) {

@@ -39,7 +39,7 @@ struct ReverseOf {
 template <Traced X, int axis>
 class Vectorwise {
   using F = FormOf<X>;
-  X x_;
+  const X x_;
 
   template <class Reduction, bool keeps_shape = false>
   constexpr auto each() const {

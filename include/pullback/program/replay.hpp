@@ -36,6 +36,7 @@ class Replay {
   constexpr Value run(const TreeInfo* root) {
     enter(root, 0, false);
     while (!frames_.empty()) {
+      if (builder_->mistake != Mistake::none) return {};
       if (builder_->full() || paths_->link_count >= max_steps - 1 || paths_->twin_count >= max_steps - 1) {
         builder_->size = max_steps + 1;
         return {};
@@ -104,7 +105,8 @@ class Replay {
       return yield(given<Captured>(builder_, node->type, node->rank, node->extents, path), 0);
     if (node->role == TreeInfo::bound) {
       int k = binders_.size() - 1;
-      while (binders_[k].opening != node->opening) --k;  // Fails if an inner function's argument escaped from it.
+      while (k >= 0 && binders_[k].opening != node->opening) --k;
+      if (k < 0) return builder_->report(Mistake::escaping);
       return yield(binders_[k].value, std::uint64_t(1) << k);
     }
     for (int k = opens || !is_shared(*node) ? 0 : heads_[int(node->name >> 54)]; k != 0; k = memos_[k].next) {

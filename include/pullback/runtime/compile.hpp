@@ -66,7 +66,8 @@ template <class F, class Signature>
 concept Frozen = std::is_empty_v<F> && std::is_default_constructible_v<F> &&
                  requires { typename std::bool_constant<(lower_frozen<F, Signature>(true).size > 0)>; };
 
-inline constexpr Program no_program{{{&root_op, "", 0, 0, 0, 0, 0, 0, Type::none, false}}, {}, 1, 0, 0, 1, false};
+inline constexpr Program no_program{
+    {{&root_op, "", 0, 0, 0, 0, 0, 0, Type::none, false}}, {}, 1, 0, 0, 1, Mistake::none};
 
 // Clang may run out of operations before `max_steps`. Finding that out without an error takes an evaluation of its own,
 // so only a program past this size pays for one.
@@ -86,7 +87,8 @@ struct Bounded {
 
 template <class Lowered>
 constexpr bool can_plan() {
-  if constexpr (Lowered::program.full()) return false;
+  if constexpr (Lowered::program.mistake != Mistake::none) return true;
+  else if constexpr (Lowered::program.full()) return false;
   else if constexpr (Lowered::program.size <= safe_steps) return true;
   else
     return requires { typename std::bool_constant<(Plan<unsigned(Lowered::program.size)>(Lowered::program), true)>; };
@@ -95,7 +97,9 @@ constexpr bool can_plan() {
 // `Lowered::program` with its plan.
 template <class Lowered>
 struct Planned {
-  static constexpr bool fits = demand<can_plan<Lowered>(), Mistake::too_many_steps, Lowered>();
+  static constexpr Mistake mistake = Lowered::program.mistake;
+  static constexpr bool fits = demand<mistake == Mistake::none, mistake, Lowered>() &&
+                               demand<can_plan<Lowered>(), Mistake::too_many_steps, Lowered>();
   static constexpr const Program& program = fits ? Lowered::program : no_program;
   static constexpr Plan<unsigned(program.size)> plan{program};
 };
@@ -191,7 +195,6 @@ template <class Signature, class F>
 [[gnu::always_inline]] constexpr void with_program(const F& f, const Keeper& keeper, const auto& visit) {
   if constexpr (Frozen<F, Signature>) {
     using Results = decltype(call_on<Signature>(f, LoweredArguments{}, PartsOf<Signature>{}));
-    if constexpr (FrozenProgram<F, Signature>::program.steered) demand<false, Mistake::steering, F>();
     visit.template operator()<FrozenProgram<F, Signature>, Results>(nullptr, nullptr);
   } else {
     static_assert(!CapturesTraced<F, Signature>,

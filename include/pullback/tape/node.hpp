@@ -57,7 +57,8 @@ class Snapshot {
     Recorder* recorder = trace_of(arguments...);
     for (int k = 0; k < size_; ++k) recorder->add(words_[k]);
     Results results = results_;
-    for_each_leaf(results, [&](auto /*position*/, auto& leaf) { leaf.trace_ = recorder; });
+    for_each_leaf(results,
+                  [&](auto /*position*/, auto& leaf) { leaf.trace_ = recorder, leaf.scope_ = recorder->scope; });
     return results;
   }
 

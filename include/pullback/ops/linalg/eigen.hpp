@@ -32,6 +32,12 @@ class Triangular : public Dense {
   // `source` agrees with `dense` on the triangle, so a solve needs no copy.
   constexpr Triangular(const Dense& dense, const Source& source) : Dense(dense), source_(source) {}
 
+  constexpr Triangular(const Triangular&) = default;
+  // NOLINTBEGIN(misc-unconventional-assign-operator)
+  void operator=(const Triangular& /*other*/) const { detail::refuse<detail::Mistake::assigning_part, Source>(); }
+  void operator=(const auto& /*other*/) const { detail::refuse<detail::Mistake::assigning_part, Source>(); }
+  // NOLINTEND(misc-unconventional-assign-operator)
+
   constexpr Dense toDenseMatrix() const { return *this; }
   constexpr auto transpose() const { return flipped(Dense::transpose(), source_.transpose()); }
   constexpr auto adjoint() const { return flipped(Dense::adjoint(), source_.adjoint()); }
@@ -80,7 +86,7 @@ struct Lu {
   // Conjugating the matrix itself would call for new factors.
   template <class X>
   constexpr auto turned(const X& x) const {
-    const auto traced = detail::lift(matrix.trace_, x);
+    const auto traced = detail::lift(detail::trace_of(matrix), x);
     if constexpr (conjugates) return pullback::conj(traced);
     else return traced;
   }

@@ -29,7 +29,7 @@ class Sparse {
                   "pullback: a sparse operand's values are a vector; write pb::reshape first.");
     // The pattern joins the trace at once, since it may belong to a matrix that dies before the result is used.
     const auto kept = [&](const auto& part) {
-      if constexpr (Traced<Other>) return detail::lift(other.trace_, part);
+      if constexpr (Traced<Other>) return detail::lift(detail::trace_of(other), part);
       else return part;
     };
     return std::apply(
