@@ -34,8 +34,12 @@ class Triangular : public Dense {
 
   constexpr Triangular(const Triangular&) = default;
   // NOLINTBEGIN(misc-unconventional-assign-operator)
-  void operator=(const Triangular& /*other*/) const { detail::refuse<detail::Mistake::assigning_part, Source>(); }
-  void operator=(const auto& /*other*/) const { detail::refuse<detail::Mistake::assigning_part, Source>(); }
+  void operator=(const Triangular& /*other*/) const {
+    detail::refuse<detail::Mistake::assigning_part, detail::Delayed<void, Source>>();
+  }
+  void operator=(const auto& /*other*/) const {
+    detail::refuse<detail::Mistake::assigning_part, detail::Delayed<void, Source>>();
+  }
   // NOLINTEND(misc-unconventional-assign-operator)
 
   constexpr Dense toDenseMatrix() const { return *this; }
