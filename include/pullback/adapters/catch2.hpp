@@ -20,13 +20,13 @@ namespace detail {
 // Catch2 asks only for `match` and `toString`. It keeps references, so it serves within one assertion.
 template <int order, class Choice, class... A>
 class DerivativeMatcher;
-template <int order, int... I, class... A>
-class DerivativeMatcher<order, std::integer_sequence<int, I...>, A...> {
+template <int order, int... Which, class... A>
+class DerivativeMatcher<order, std::integer_sequence<int, Which...>, A...> {
  public:
   explicit DerivativeMatcher(const A&... arguments) : arguments_(arguments...) {}
 
   bool match(const auto& f) const {
-    report_ = std::apply([&](const A&... x) { return check_derivatives<order, I...>({}, f, x...); }, arguments_);
+    report_ = std::apply([&](const A&... x) { return check_derivatives<order, Which...>({}, f, x...); }, arguments_);
     return report_.passed;
   }
   std::string toString() const { return "matches finite differences (" + report_.text() + ")"; }
@@ -38,13 +38,13 @@ class DerivativeMatcher<order, std::integer_sequence<int, I...>, A...> {
 
 }  // namespace detail
 
-template <int... I, detail::Operands... A>
+template <int... Which, detail::Operands... A>
 auto HasCorrectGradientAt(const A&... arguments) {
-  return detail::DerivativeMatcher<1, std::integer_sequence<int, I...>, A...>(arguments...);
+  return detail::DerivativeMatcher<1, std::integer_sequence<int, Which...>, A...>(arguments...);
 }
-template <int... I, detail::Operands... A>
+template <int... Which, detail::Operands... A>
 auto HasCorrectHessianAt(const A&... arguments) {
-  return detail::DerivativeMatcher<2, std::integer_sequence<int, I...>, A...>(arguments...);
+  return detail::DerivativeMatcher<2, std::integer_sequence<int, Which...>, A...>(arguments...);
 }
 
 }  // namespace pullback

@@ -39,24 +39,24 @@ struct PlainEigenTensor {
   }
 };
 
-template <Number T, int Rank, int Options, class I>
-struct Plain<Eigen::Tensor<T, Rank, Options, I>>
-    : PlainEigenTensor<Eigen::Tensor<T, Rank, Options, I>, Eigen::Tensor<T, Rank, Options, I>> {
-  using Owned = Eigen::Tensor<T, Rank, Options, I>;
+template <Number T, int Rank, int Options, class Int>
+struct Plain<Eigen::Tensor<T, Rank, Options, Int>>
+    : PlainEigenTensor<Eigen::Tensor<T, Rank, Options, Int>, Eigen::Tensor<T, Rank, Options, Int>> {
+  using Owned = Eigen::Tensor<T, Rank, Options, Int>;
 
   static void resize([[maybe_unused]] Owned& x, [[maybe_unused]] const Index* extent) {
     if constexpr (Rank > 0) {
-      Eigen::array<I, std::size_t(Rank)> shape;
-      for (int axis = 0; axis < Rank; ++axis) shape[std::size_t(axis)] = I(extent[axis]);
+      Eigen::array<Int, std::size_t(Rank)> shape;
+      for (int axis = 0; axis < Rank; ++axis) shape[std::size_t(axis)] = Int(extent[axis]);
       x.resize(shape);
     }
   }
 };
 
-template <Number T, class Sizes, int Options, class I>
-struct Plain<Eigen::TensorFixedSize<T, Sizes, Options, I>>
-    : PlainEigenTensor<Eigen::TensorFixedSize<T, Sizes, Options, I>, Eigen::TensorFixedSize<T, Sizes, Options, I>> {
-  using Owned = Eigen::TensorFixedSize<T, Sizes, Options, I>;
+template <Number T, class Sizes, int Options, class Int>
+struct Plain<Eigen::TensorFixedSize<T, Sizes, Options, Int>>
+    : PlainEigenTensor<Eigen::TensorFixedSize<T, Sizes, Options, Int>, Eigen::TensorFixedSize<T, Sizes, Options, Int>> {
+  using Owned = Eigen::TensorFixedSize<T, Sizes, Options, Int>;
 };
 
 template <class Mapped, int Options, template <class> class Pointer>

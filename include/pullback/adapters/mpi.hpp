@@ -26,7 +26,7 @@ struct AllReduce;
 struct Share {
   static constexpr const char* name = "share";
   static constexpr Traits traits = trait::alias | trait::has_pull | trait::has_push;
-  static constexpr Value of(Handle auto x) { return emit<Share>(x.builder, x.type(), {x}, x.shape()); }
+  static constexpr Value of(Handle auto x) { return add_step<Share>(x.builder, x.type(), {x}, x.shape()); }
   static constexpr auto push(const auto* tangents, auto /*y*/, const auto& /*in*/) { return of(tangents[0]); }
   static constexpr auto pull(auto g, auto /*y*/, const auto& /*in*/) { return summed(g); }
 };
@@ -77,7 +77,7 @@ struct AllReduce {
     communicate(context, Act::all_reduce, 0, as_view(y));
   }
   static constexpr auto pull(auto g, auto /*y*/, const auto& /*in*/) {
-    if (mixes(g.builder)) emit<Mixed>(g.builder, Type::i64, {});
+    if (mixes(g.builder)) add_step<Mixed>(g.builder, Type::i64, {});
     return Share::of(g);
   }
 };
@@ -86,7 +86,7 @@ struct AllReduce {
 
 namespace pullback::detail {
 
-constexpr Value summed(Handle auto x) { return emit<ranks::AllReduce>(x.builder, x.type(), {x}, x.shape()); }
+constexpr Value summed(Handle auto x) { return add_step<ranks::AllReduce>(x.builder, x.type(), {x}, x.shape()); }
 
 namespace ranks {
 
@@ -98,7 +98,7 @@ struct Reducing {
 struct Broadcasting {
   static constexpr const char* name = "broadcast";
   static constexpr Value lower(Handle auto x, Handle auto root) {
-    return emit<Broadcast>(x.builder, x.type(), {x, converted(root, Type::i64)}, x.shape());
+    return add_step<Broadcast>(x.builder, x.type(), {x, converted(root, Type::i64)}, x.shape());
   }
 };
 

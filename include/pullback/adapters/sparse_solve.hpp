@@ -98,7 +98,8 @@ struct SparseSolve {
     if (context.attribute != 0) linalg::keep_zero_columns(x, b);
   }
   static constexpr Value of(Value values, Handle auto b, Value factors, Value transposed, Value rows, Value columns) {
-    return emit<SparseSolve>(b.builder, b.type(), {values, b, factors, transposed, rows, columns}, b.shape(), b.masked)
+    return add_step<SparseSolve>(b.builder, b.type(), {values, b, factors, transposed, rows, columns}, b.shape(),
+                                 b.masked)
         .with_mask(b.masked);
   }
   template <Handle V>
@@ -130,7 +131,7 @@ struct SolvingSparse {
     const V b = conform(wide, {n, wide.extent(1)});
     const V rows = s.into(0, n);
     const V columns = s.into(1, n);
-    const V factors = emit<SparseFactors<positive>>(n.builder, Type::i64, {s.values, rows, columns, n});
+    const V factors = add_step<SparseFactors<positive>>(n.builder, Type::i64, {s.values, rows, columns, n});
     const V x = SparseSolve<positive>::of(s.values, V(conjugated_if(b, adjoint)), factors, adjoint, rows, columns);
     return conjugated_if(given.rank() == 2 ? x : V(reshape_unchecked(x, {x.extent(0)})), adjoint);
   }

@@ -140,16 +140,16 @@ constexpr Result run_branch(Index index, const Fns& fns, const auto&... operand)
   return materialized<Result>(std::get<n>(fns)(operand...));
 }
 
-template <class I, class... Fn, class... A>
-constexpr auto switch_on(const I& index, const std::tuple<Fn...>& fns, const A&... operand) {
+template <class Int, class... Fn, class... A>
+constexpr auto switch_on(const Int& index, const std::tuple<Fn...>& fns, const A&... operand) {
   constexpr UpTo<sizeof...(Fn)> branches;
-  if constexpr (AnyTraced<I, A...>) {
+  if constexpr (AnyTraced<Int, A...>) {
     return trace_switch(trace_of(index, operand...), index, fns, branches, operand...);
   } else if constexpr (AnyTraced<std::invoke_result_t<Fn, A...>...>) {
     return trace_switch(trace_of_branches<0>(fns, operand...), index, fns, branches, operand...);
   } else {
     using First = std::invoke_result_t<Nth<0, Fn...>, A...>;
-    const Index k = std::same_as<I, bool> ? Index(!index) : Index(index);
+    const Index k = std::same_as<Int, bool> ? Index(!index) : Index(index);
     if constexpr (Number<First>)
       return run_branch<std::common_type_t<std::invoke_result_t<Fn, A...>...>, 0>(k, fns, operand...);
     else return run_branch<OwnedOf<First>, 0>(k, fns, operand...);
@@ -177,8 +177,8 @@ constexpr auto cond(const Test& test, const Then& then_fn, const Else& else_fn, 
 }
 
 // Function number `index` on the operands. An index out of range takes the last.
-template <detail::IntegerOperand I, class First, class... Fn, detail::Operands... A>
-constexpr auto select_case(const I& index, const std::tuple<First, Fn...>& fns, const A&... operands) {
+template <detail::IntegerOperand Int, class First, class... Fn, detail::Operands... A>
+constexpr auto select_case(const Int& index, const std::tuple<First, Fn...>& fns, const A&... operands) {
   return detail::switch_on(index, fns, operands...);
 }
 

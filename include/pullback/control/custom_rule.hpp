@@ -103,7 +103,7 @@ struct Customizing {
     Values placeholders;
     for (int k = 0; k < 2 * pieces.size(); ++k) {
       const V like = pieces[k % pieces.size()];
-      placeholders.push(emit<Placeholder>(like.builder, like.type(), {scope}, like.shape()));
+      placeholders.push(add_step<Placeholder>(like.builder, like.type(), {scope}, like.shape()));
     }
     Values opened;
     append_like(opened, values, placeholders, 0);
@@ -142,7 +142,7 @@ struct Customizing {
 
     inputs.append(all_pieces(operands));
     inputs.push(traced_rule);
-    const Value op = emit<CustomRule>(opened.builder, Type::none, inputs, {}, count);
+    const Value op = add_step<CustomRule>(opened.builder, Type::none, inputs, {}, count);
     for (int k = 0; k < count; ++k) add_result(op, k, inputs[k].type(), inputs[k].shape());
     for (int k = 0; k < count; ++k) inputs[k] = CustomRule::result(V(inputs[k]), op.result(k));
     Values results;

@@ -68,7 +68,7 @@ struct Unknown {
     refuse<Mistake::opaque_derivative, Context>();
   }
   static constexpr Value like(Handle auto x, const Values& inputs) {
-    return is_differentiable(x.type()) ? emit<Unknown>(x.builder, x.type(), inputs, x.shape()) : Value{};
+    return is_differentiable(x.type()) ? add_step<Unknown>(x.builder, x.type(), inputs, x.shape()) : Value{};
   }
   template <Handle V>
   static constexpr Values pull(V g, V y, const Site& in) {
@@ -94,7 +94,7 @@ struct CallingOutside {
     Builder* builder = callee.builder;
     Values inputs{callee};
     inputs.append(operands.inputs());
-    const Value call = emit<OutsideCall>(callee.builder, Type::i64, inputs);
+    const Value call = add_step<OutsideCall>(callee.builder, Type::i64, inputs);
     Values results;
     const auto fetch = [&](Type type, int rank, const int* extents) {
       const int k = results.size();
@@ -102,8 +102,8 @@ struct CallingOutside {
       for (int axis = 0; axis < rank; ++axis)
         shape.push(extents[axis] != dynamic
                        ? integer(builder, extents[axis])
-                       : emit<ReturnedExtent>(callee.builder, Type::i64, {call}, {}, k * max_rank + axis));
-      const V y = emit<ReturnedValue>(callee.builder, type, {call}, shape, k);
+                       : add_step<ReturnedExtent>(callee.builder, Type::i64, {call}, {}, k * max_rank + axis));
+      const V y = add_step<ReturnedValue>(callee.builder, type, {call}, shape, k);
       results.push(is_differentiable(type) ? surrogate(y, Unknown::like(y, operands.inputs())) : y);
     };
     (fetch(Form::type, Form::rank, Form::extents), ...);

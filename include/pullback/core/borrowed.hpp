@@ -10,9 +10,9 @@ template <PlainOperand T>
 struct Borrowed {
   const T* object;
 
-  template <class... I>
-  constexpr auto operator()(const I&... index) const {
-    if constexpr (AnyTraced<I...>) return lift(trace_of(index...), *this)(index...);
+  template <class... Key>
+  constexpr auto operator()(const Key&... index) const {
+    if constexpr (AnyTraced<Key...>) return lift(trace_of(index...), *this)(index...);
     else if constexpr (requires { (*object)(index...); }) return (*object)(index...);
     else return object->begin()[(index + ...)];
   }

@@ -181,18 +181,18 @@ class Expr : public detail::form::Mistakes<> {
     using detail::lookup::cast;
     return cast<T>(*this);
   }
-  template <class... I>
-  constexpr auto operator()(const I&... index) & {
+  template <class... Key>
+  constexpr auto operator()(const Key&... index) & {
     using detail::lookup::subscript;
     return as_part(subscript(*this, index...), true);
   }
-  template <class... I>
-  constexpr auto operator()(const I&... index) const& {
+  template <class... Key>
+  constexpr auto operator()(const Key&... index) const& {
     using detail::lookup::subscript;
     return as_part(subscript(*this, index...), is_part_);
   }
-  template <class I>
-  constexpr auto operator[](const I& index) const {
+  template <class Key>
+  constexpr auto operator[](const Key& index) const {
     using detail::lookup::subscript;
     return subscript(*this, index);
   }

@@ -51,8 +51,8 @@ constexpr Value given(Builder* builder, Type type, int rank, const int* extents,
   builder->scope = 0;
   Values shape(rank);
   for (int axis = 0; axis < rank; ++axis)
-    shape[axis] = extents[axis] == dynamic ? emit<Extent>(builder, Type::i64, {}) : integer(builder, extents[axis]);
-  const Value leaf = emit<Kind>(builder, type, {}, shape, position);
+    shape[axis] = extents[axis] == dynamic ? add_step<Extent>(builder, Type::i64, {}) : integer(builder, extents[axis]);
+  const Value leaf = add_step<Kind>(builder, type, {}, shape, position);
   builder->scope = scope;
   return leaf;
 }
@@ -62,7 +62,7 @@ struct Bundle {
   static constexpr const char* name = "bundle";
   static constexpr Traits traits = trait::given | trait::unique | trait::pinned;
 };
-constexpr Value bundle(Builder* builder, const Values& values) { return emit<Bundle>(builder, Type::none, values); }
+constexpr Value bundle(Builder* builder, const Values& values) { return add_step<Bundle>(builder, Type::none, values); }
 
 // Result `attribute` of a step that has several.
 struct Result {
@@ -71,7 +71,7 @@ struct Result {
 };
 // Call this for k = 0, 1, ... right after adding `parent`, with every extent at hand: `parent.result(k)` counts on it.
 constexpr Value add_result(Value parent, int k, Type type, const Values& shape = {}) {
-  return emit<Result>(type, {parent}, shape, k);
+  return add_step<Result>(type, {parent}, shape, k);
 }
 
 // What a derivative is taken in. Each is distinct, so nested derivatives never confuse their variables.

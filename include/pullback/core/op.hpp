@@ -67,13 +67,13 @@ template <Name id>
 using DefinitionOf = Defined<id>;
 
 template <class D>
-constexpr Value emit(Builder* builder, Type type, const Values& inputs, const Values& shape = {},
-                     std::int64_t attribute = 0) {
+constexpr Value add_step(Builder* builder, Type type, const Values& inputs, const Values& shape = {},
+                         std::int64_t attribute = 0) {
   return builder->add(&Registered<D>::op, type, inputs.begin(), inputs.size(), shape.begin(), shape.size(), attribute);
 }
 template <class D>
-constexpr Value emit(Type type, const Values& inputs, const Values& shape = {}, std::int64_t attribute = 0) {
-  return emit<D>(inputs[0].builder, type, inputs, shape, attribute);
+constexpr Value add_step(Type type, const Values& inputs, const Values& shape = {}, std::int64_t attribute = 0) {
+  return add_step<D>(inputs[0].builder, type, inputs, shape, attribute);
 }
 
 }  // namespace pullback::detail

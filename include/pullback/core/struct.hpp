@@ -1,10 +1,14 @@
 // PULLBACK_STRUCT: a user's struct as an argument or a result, through Boost.Hana's accessors.
 #pragma once
 
+// Hana names template parameters I, which <complex.h> defines.
+#pragma push_macro("I")
+#undef I
 #include <boost/hana/fwd/accessors.hpp>
 #include <boost/hana/pair.hpp>
 #include <boost/hana/string.hpp>
 #include <boost/hana/tuple.hpp>
+#pragma pop_macro("I")
 
 #include "pullback/core/structure.hpp"
 

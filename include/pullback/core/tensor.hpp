@@ -88,9 +88,9 @@ class TensorView : public detail::Shaped<Rank> {
   constexpr T* begin() const { return data_; }
   constexpr T* end() const { return data_ + this->size(); }
 
-  template <std::integral... I>
-    requires(sizeof...(I) == Rank)
-  constexpr T& operator()(I... index) const {
+  template <std::integral... Int>
+    requires(sizeof...(Int) == Rank)
+  constexpr T& operator()(Int... index) const {
     return data_[this->offset({detail::Index(detail::to_native(index))...})];
   }
 
@@ -161,14 +161,14 @@ class Tensor : public detail::Shaped<Rank> {
   const T* begin() const { return data(); }
   const T* end() const { return data() + this->size(); }
 
-  template <std::integral... I>
-    requires(sizeof...(I) == Rank)
-  T& operator()(I... index) {
+  template <std::integral... Int>
+    requires(sizeof...(Int) == Rank)
+  T& operator()(Int... index) {
     return data()[this->offset({detail::Index(detail::to_native(index))...})];
   }
-  template <std::integral... I>
-    requires(sizeof...(I) == Rank)
-  const T& operator()(I... index) const {
+  template <std::integral... Int>
+    requires(sizeof...(Int) == Rank)
+  const T& operator()(Int... index) const {
     return data()[this->offset({detail::Index(detail::to_native(index))...})];
   }
 

@@ -57,8 +57,8 @@ struct View {
     return other;
   }
 
-  template <std::integral... I>
-  constexpr T& operator()(I... index) const {
+  template <std::integral... Int>
+  constexpr T& operator()(Int... index) const {
     Index offset = 0;
     [[maybe_unused]] int k = 0;
     ((offset += Index(index) * stride[k++]), ...);

@@ -14,70 +14,70 @@
 
 namespace pullback::detail {
 
-// Lists of integers, end to end, as the columns of a compressed matrix are. `I` delays compiling until use.
-template <class I>
+// Lists of integers, end to end, as the columns of a compressed matrix are. `Int` delays compiling until use.
+template <class Int>
 struct Lists {
-  std::vector<I> starts{0};
-  std::vector<I> items;
+  std::vector<Int> starts{0};
+  std::vector<Int> items;
 
   struct Range {
-    const I* first;
-    const I* last;
-    const I* begin() const { return first; }
-    const I* end() const { return last; }
+    const Int* first;
+    const Int* last;
+    const Int* begin() const { return first; }
+    const Int* end() const { return last; }
   };
-  I size() const { return I(starts.size()) - 1; }
-  I start(I k) const { return starts[std::size_t(k)]; }
-  Range operator[](I k) const { return {items.data() + start(k), items.data() + start(k + 1)}; }
-  bool holds(I k, I item) const { return std::binary_search((*this)[k].first, (*this)[k].last, item); }
-  void end_list() { starts.push_back(I(items.size())); }
+  Int size() const { return Int(starts.size()) - 1; }
+  Int start(Int k) const { return starts[std::size_t(k)]; }
+  Range operator[](Int k) const { return {items.data() + start(k), items.data() + start(k + 1)}; }
+  bool holds(Int k, Int item) const { return std::binary_search((*this)[k].first, (*this)[k].last, item); }
+  void end_list() { starts.push_back(Int(items.size())); }
 
   // `count` lists. `each(add)` calls `add(list, item)` for every item, and does the same when called again.
-  static Lists of(I count, const auto& each) {
+  static Lists of(Int count, const auto& each) {
     Lists all;
     all.starts.assign(std::size_t(count) + 1, 0);
-    each([&](I list, I /*item*/) { ++all.starts[std::size_t(list) + 1]; });
+    each([&](Int list, Int /*item*/) { ++all.starts[std::size_t(list) + 1]; });
     for (std::size_t k = 0; k < std::size_t(count); ++k) all.starts[k + 1] += all.starts[k];
     all.items.resize(std::size_t(all.starts.back()));
-    std::vector<I> next = all.starts;
-    each([&](I list, I item) { all.items[std::size_t(next[std::size_t(list)]++)] = item; });
+    std::vector<Int> next = all.starts;
+    each([&](Int list, Int item) { all.items[std::size_t(next[std::size_t(list)]++)] = item; });
     return all;
   }
 };
 
 // The columns of each colour, chosen greedily. A round hands out 64 colours, so a row's used ones fit in a word.
-template <class I>
-Lists<I> colour_columns(const Lists<I>& columns, I rows) {
-  std::vector<I> colours(std::size_t(columns.size()), -1);
-  std::vector<Delayed<std::uint64_t, I>> used;
-  I count = 0;
-  for (I first = 0; first == count; first += 64) {
+template <class Int>
+Lists<Int> colour_columns(const Lists<Int>& columns, Int rows) {
+  std::vector<Int> colours(std::size_t(columns.size()), -1);
+  std::vector<Delayed<std::uint64_t, Int>> used;
+  Int count = 0;
+  for (Int first = 0; first == count; first += 64) {
     used.assign(std::size_t(rows), 0);
-    for (I j = 0; j < columns.size(); ++j) {
-      I& colour = colours[std::size_t(j)];
+    for (Int j = 0; j < columns.size(); ++j) {
+      Int& colour = colours[std::size_t(j)];
       if (colour >= 0 || columns.start(j) == columns.start(j + 1)) continue;
       std::uint64_t taken = 0;
-      for (const I i : columns[j]) taken |= used[std::size_t(i)];
+      for (const Int i : columns[j]) taken |= used[std::size_t(i)];
       const int free = std::countr_one(taken);
       if (free == 64) continue;
-      for (const I i : columns[j]) used[std::size_t(i)] |= std::uint64_t(1) << free;
+      for (const Int i : columns[j]) used[std::size_t(i)] |= std::uint64_t(1) << free;
       colour = first + free;
       count = std::max(count, colour + 1);
     }
   }
-  return Lists<I>::of(count, [&](const auto& add) {
-    for (I j = 0; j < columns.size(); ++j)
+  return Lists<Int>::of(count, [&](const auto& add) {
+    for (Int j = 0; j < columns.size(); ++j)
       if (colours[std::size_t(j)] >= 0) add(colours[std::size_t(j)], j);
   });
 }
 
-template <class I>
+template <class Int>
 class Colouring {
  public:
-  Lists<I> pattern;        // the rows of each column, in order
-  Lists<I> seeds;          // the columns of each colour
-  Lists<I> targets;        // the entries that each colour's product gives
-  std::vector<I> sources;  // for each of those, the row of the product that holds it
+  Lists<Int> pattern;        // the rows of each column, in order
+  Lists<Int> seeds;          // the columns of each colour
+  Lists<Int> targets;        // the entries that each colour's product gives
+  std::vector<Int> sources;  // for each of those, the row of the product that holds it
 
   // Shows which rows depend on some columns: those are NaN in `seed`, and the rows then are NaN in what `run` returns.
   struct Probe {
@@ -88,12 +88,12 @@ class Colouring {
 
   Colouring() = default;
   Colouring(Index rows, Index cols, bool symmetric, const Probe& probe, std::size_t most_bytes, const char* op)
-      : rows_(I(rows)), cols_(I(cols)), most_entries_(std::min<std::size_t>(INT_MAX, most_bytes / 24)), op_(op) {
+      : rows_(Int(rows)), cols_(Int(cols)), most_entries_(std::min<std::size_t>(INT_MAX, most_bytes / 24)), op_(op) {
     check_size(std::size_t(std::max(rows, cols)));
     is_hub_.assign(std::size_t(rows), 0);
     Index width = 1;
     while (width < cols) width *= 4;
-    for (I i = 0; i < rows_ && cols > 0; ++i) pattern.items.push_back(i);
+    for (Int i = 0; i < rows_ && cols > 0; ++i) pattern.items.push_back(i);
     if (cols > 0) pattern.end_list();
     // A single column is probed too, since a row may not depend on it.
     for (width = std::max<Index>(width / 4, 1); width > 0; width /= 4) {
@@ -113,17 +113,17 @@ class Colouring {
           "the matrix has more than %zu entries, which is the most that the workspace's limit and 32-bit indices allow",
           most_entries_);
   }
-  bool is_hub(I k) const { return is_hub_[std::size_t(k)] != 0; }
+  bool is_hub(Int k) const { return is_hub_[std::size_t(k)] != 0; }
 
   // From blocks of four times `width` columns to blocks of `width`.
   void refine(Index width, const Probe& probe) {
-    const Lists<I> groups = colour_columns(pattern, rows_);
-    std::vector<Delayed<std::uint8_t, I>> quarters(pattern.items.size());
+    const Lists<Int> groups = colour_columns(pattern, rows_);
+    std::vector<Delayed<std::uint8_t, Int>> quarters(pattern.items.size());
     std::size_t found = 0;
-    for (I colour = 0; colour < groups.size(); ++colour) {
+    for (Int colour = 0; colour < groups.size(); ++colour) {
       for (int quarter = 0; quarter < 4 && quarter * width < cols_; ++quarter) {
         const auto set_seeds = [&](double value) {
-          for (const I block : groups[colour]) {
+          for (const Int block : groups[colour]) {
             const Index first = (4 * Index(block) + quarter) * width;
             for (Index j = first; j < first + width && j < cols_; ++j) probe.seed[j] = value;
           }
@@ -131,15 +131,15 @@ class Colouring {
         set_seeds(__builtin_nan(""));
         const double* reached = probe.run(probe.state);
         set_seeds(0);
-        for (const I block : groups[colour])
+        for (const Int block : groups[colour])
           for (auto e = std::size_t(pattern.start(block)); e < std::size_t(pattern.start(block + 1)); ++e)
             if (__builtin_isnan(reached[pattern.items[e]])) quarters[e] |= std::uint8_t(1 << quarter), ++found;
         check_size(found);
       }
     }
-    Lists<I> finer;
+    Lists<Int> finer;
     finer.items.reserve(found);
-    for (I block = 0; block * width < cols_; ++block) {
+    for (Int block = 0; block * width < cols_; ++block) {
       for (auto e = std::size_t(pattern.start(block / 4)); e < std::size_t(pattern.start(block / 4 + 1)); ++e)
         if ((quarters[e] >> block % 4 & 1) != 0) finer.items.push_back(pattern.items[e]);
       finer.end_list();
@@ -150,66 +150,66 @@ class Colouring {
   // A row of length k needs k colours, but in a symmetric matrix its own column gives it with one. So the longest rows
   // become hubs, which the pattern leaves out until the end, if that at least halves the colours.
   void set_hubs_aside() {
-    std::vector<I> lengths(std::size_t(rows_), 0);
-    for (const I i : pattern.items) ++lengths[std::size_t(i)];
-    const I longest = rows_ == 0 ? 0 : *std::max_element(lengths.begin(), lengths.end());
-    std::vector<I> rows_of_length(std::size_t(longest) + 1, 0);
-    for (const I length : lengths) ++rows_of_length[std::size_t(length)];
-    I kept = longest;
-    for (I length = longest, hubs = 0, best = longest / 2; length >= 0; hubs += rows_of_length[std::size_t(length--)])
+    std::vector<Int> lengths(std::size_t(rows_), 0);
+    for (const Int i : pattern.items) ++lengths[std::size_t(i)];
+    const Int longest = rows_ == 0 ? 0 : *std::max_element(lengths.begin(), lengths.end());
+    std::vector<Int> rows_of_length(std::size_t(longest) + 1, 0);
+    for (const Int length : lengths) ++rows_of_length[std::size_t(length)];
+    Int kept = longest;
+    for (Int length = longest, hubs = 0, best = longest / 2; length >= 0; hubs += rows_of_length[std::size_t(length--)])
       if (hubs + length < best) best = hubs + length, kept = length;
     if (kept == longest) return;
     for (std::size_t i = 0; i < lengths.size(); ++i)
       if (lengths[i] > kept) is_hub_[i] = 1;
-    pattern = Lists<I>::of(pattern.size(), [&](const auto& add) {
-      for (I j = 0; j < pattern.size(); ++j)
-        for (const I i : pattern[j])
+    pattern = Lists<Int>::of(pattern.size(), [&](const auto& add) {
+      for (Int j = 0; j < pattern.size(); ++j)
+        for (const Int i : pattern[j])
           if (!is_hub(i)) add(j, i);
     });
   }
 
   void colour_symmetric(const Probe& probe) {
     // An entry whose mirror image is zero by structure is zero too.
-    const Lists<I> light = Lists<I>::of(cols_, [&](const auto& add) {
-      for (I j = 0; j < cols_; ++j)
-        for (const I i : pattern[j])
+    const Lists<Int> light = Lists<Int>::of(cols_, [&](const auto& add) {
+      for (Int j = 0; j < cols_; ++j)
+        for (const Int i : pattern[j])
           if (!is_hub(j) && pattern.holds(i, j)) add(j, i);
     });
     seeds = colour_columns(light, rows_);
-    Lists<I> hub_columns;
-    for (I j = 0; j < cols_; hub_columns.end_list(), ++j) {
+    Lists<Int> hub_columns;
+    for (Int j = 0; j < cols_; hub_columns.end_list(), ++j) {
       if (!is_hub(j)) continue;
       seeds.items.push_back(j), seeds.end_list();
       probe.seed[j] = __builtin_nan("");
       const double* reached = probe.run(probe.state);
       probe.seed[j] = 0;
-      for (I i = 0; i < rows_; ++i)
+      for (Int i = 0; i < rows_; ++i)
         if (__builtin_isnan(reached[i]) && (i >= j || !is_hub(i))) hub_columns.items.push_back(i);
       check_size(light.items.size() + 2 * hub_columns.items.size());
     }
-    pattern = Lists<I>::of(cols_, [&](const auto& add) {
-      for (I j = 0; j < cols_; ++j) {
-        for (const I i : light[j]) add(j, i);
-        for (const I i : hub_columns[j]) {
+    pattern = Lists<Int>::of(cols_, [&](const auto& add) {
+      for (Int j = 0; j < cols_; ++j) {
+        for (const Int i : light[j]) add(j, i);
+        for (const Int i : hub_columns[j]) {
           add(j, i);
           if (i != j) add(i, j);
         }
       }
     });
-    for (I j = 0; j < cols_; ++j)
+    for (Int j = 0; j < cols_; ++j)
       std::sort(pattern.items.begin() + pattern.start(j), pattern.items.begin() + pattern.start(j + 1));
   }
 
   // Mirror images read the same number, so a Hessian is symmetric to the last bit.
   void route(bool symmetric) {
-    std::vector<I> colours(std::size_t(cols_), 0);
-    for (I colour = 0; colour < seeds.size(); ++colour)
-      for (const I j : seeds[colour]) colours[std::size_t(j)] = colour;
+    std::vector<Int> colours(std::size_t(cols_), 0);
+    for (Int colour = 0; colour < seeds.size(); ++colour)
+      for (const Int j : seeds[colour]) colours[std::size_t(j)] = colour;
     const auto by_colour = [&](bool gives_rows) {
-      return Lists<I>::of(seeds.size(), [&](const auto& add) {
-        for (I j = 0; j < cols_; ++j) {
-          for (I e = pattern.start(j); e < pattern.start(j + 1); ++e) {
-            const I i = pattern.items[std::size_t(e)];
+      return Lists<Int>::of(seeds.size(), [&](const auto& add) {
+        for (Int j = 0; j < cols_; ++j) {
+          for (Int e = pattern.start(j); e < pattern.start(j + 1); ++e) {
+            const Int i = pattern.items[std::size_t(e)];
             const bool mirrored = symmetric && (is_hub(i) == is_hub(j) ? i < j : is_hub(i));
             add(colours[std::size_t(mirrored ? i : j)], !gives_rows ? e : mirrored ? j : i);
           }
@@ -220,11 +220,11 @@ class Colouring {
     sources = by_colour(true).items;
   }
 
-  I rows_ = 0;
-  I cols_ = 0;
+  Int rows_ = 0;
+  Int cols_ = 0;
   std::size_t most_entries_ = 0;
   const char* op_ = "";
-  std::vector<Delayed<std::uint8_t, I>> is_hub_;
+  std::vector<Delayed<std::uint8_t, Int>> is_hub_;
 };
 
 }  // namespace pullback::detail

@@ -32,8 +32,8 @@ struct Scattering {
 };
 
 // Rows of one element.
-template <class Way, class T, class L, Id I>
-[[gnu::noinline]] constexpr void move_elements(T* table, Index stride, const I* ids, Index id_stride, L* list,
+template <class Way, class T, class L, Id Int>
+[[gnu::noinline]] constexpr void move_elements(T* table, Index stride, const Int* ids, Index id_stride, L* list,
                                                Index count) {
   const auto move = [table](Index offset, Index id, L* element) {
     if (id >= 0) [[likely]]
@@ -55,8 +55,8 @@ PULLBACK_INLINE void prefetch(const void* base, Index bytes) {
 
 // Rows of elements that lie side by side: `Lines` cache lines of them, or else `any_width`. The first `known` ids can
 // be read, so that rows are fetched well before their turn.
-template <class Way, int Lines, class T, class L, Id I>
-[[gnu::noinline]] void move_rows(T* table, Index stride, Index any_width, const I* ids, Index id_stride, Index known,
+template <class Way, int Lines, class T, class L, Id Int>
+[[gnu::noinline]] void move_rows(T* table, Index stride, Index any_width, const Int* ids, Index id_stride, Index known,
                                  L* list, Index count) {
   using V = Widest<T>;
   constexpr Index bytes = sizeof(T);
@@ -84,9 +84,9 @@ template <class Way, int Lines, class T, class L, Id I>
 }
 
 // Rows of two to four elements that lie side by side, such as points.
-template <class Way, class T, class L, Id I>
-[[gnu::noinline]] void move_short_rows(T* table, Index stride, Index width, const I* ids, Index id_stride, Index known,
-                                       L* list, Index count) {
+template <class Way, class T, class L, Id Int>
+[[gnu::noinline]] void move_short_rows(T* table, Index stride, Index width, const Int* ids, Index id_stride,
+                                       Index known, L* list, Index count) {
   constexpr Index ahead = 32;
   for (Index k = 0; k < count; ++k, list += width) {
     if (k + ahead < known)
@@ -107,8 +107,8 @@ constexpr Index quotient(Index a, Index b) {
   return std::in_range<std::uint32_t>(a | b) ? Index(std::uint32_t(a) / std::uint32_t(b)) : a / b;
 }
 
-template <class Way, class T, int Rank, class L, Id I>
-constexpr void move_slices(const View<T, Rank>& given, int axis, const View<I, 1>& ids, const Block<Rank>& block,
+template <class Way, class T, int Rank, class L, Id Int>
+constexpr void move_slices(const View<T, Rank>& given, int axis, const View<Int, 1>& ids, const Block<Rank>& block,
                            L* list) {
   if (block.count == 0) return;
   if constexpr (Rank == 1) {
@@ -143,11 +143,11 @@ constexpr void move_slices(const View<T, Rank>& given, int axis, const View<I, 1
         const Index bytes = width * Index(sizeof(T));
         if (width == 1) move_elements<Way>(table, stride, &ids(k), ids.stride[0], list, rows);
         else
-          (width <= 4    ? move_short_rows<Way, T, L, I>
-           : bytes == 64 ? move_rows<Way, 1, T, L, I>
+          (width <= 4    ? move_short_rows<Way, T, L, Int>
+           : bytes == 64 ? move_rows<Way, 1, T, L, Int>
            : bytes == 128
-               ? move_rows<Way, 2, T, L, I>
-               : move_rows<Way, 0, T, L, I>)(table, stride, width, &ids(k), ids.stride[0], length - k, list, rows);
+               ? move_rows<Way, 2, T, L, Int>
+               : move_rows<Way, 0, T, L, Int>)(table, stride, width, &ids(k), ids.stride[0], length - k, list, rows);
         moved = rows * width;
       } else {
         // Part of a row, or a row with gaps.
@@ -167,28 +167,28 @@ constexpr void move_slices(const View<T, Rank>& given, int axis, const View<I, 1
   }
 }
 
-template <class T, int Rank, Id I>
-constexpr void gather_block(const View<T, Rank>& table, int axis, const View<I, 1>& ids, const Block<Rank>& block,
+template <class T, int Rank, Id Int>
+constexpr void gather_block(const View<T, Rank>& table, int axis, const View<Int, 1>& ids, const Block<Rank>& block,
                             T* list) {
   move_slices<Gathering>(table, axis, ids, block, list);
 }
 
-template <class T, int Rank, Id I>
-constexpr void scatter_add_block(const View<T, Rank>& table, int axis, const View<I, 1>& ids, const Block<Rank>& block,
-                                 const T* list) {
+template <class T, int Rank, Id Int>
+constexpr void scatter_add_block(const View<T, Rank>& table, int axis, const View<Int, 1>& ids,
+                                 const Block<Rank>& block, const T* list) {
   move_slices<Scattering>(table, axis, ids, block, list);
 }
 
 // One pack of a list of single elements. It is put together in registers: stored one by one, it would stall its reader.
-template <int width, bool drops, Real T, Id I>
-PULLBACK_INLINE void gather_pack(const T* table, const I* ids, T* list) {
+template <int width, bool drops, Real T, Id Int>
+PULLBACK_INLINE void gather_pack(const T* table, const Int* ids, T* list) {
   [&]<int... k>(std::integer_sequence<int, k...>) __attribute__((always_inline)) {
     store(list, Pack<T, width>{(drops && ids[k] < 0 ? T(0) : table[ids[k]])...});
   }(std::make_integer_sequence<int, width>{});
 }
 
-template <int width, bool drops, Real T, Id I>
-PULLBACK_INLINE void scatter_add_pack(T* table, const I* ids, const T* list) {
+template <int width, bool drops, Real T, Id Int>
+PULLBACK_INLINE void scatter_add_pack(T* table, const Int* ids, const T* list) {
   const auto values = load<Pack<T, width>>(list);
 #pragma GCC unroll 16
   for (int k = 0; k < width; ++k)
@@ -204,8 +204,8 @@ PULLBACK_INLINE void move_row_piece(const View<T, 2>& table, Index id, Index col
 }
 
 // Calls `visit(i, element)` on the elements of the table at (ids[0][k], ids[1][k], ...), for k = block.start + i.
-template <class T, int Rank, Id... I>
-[[gnu::noinline]] constexpr void for_each_point(View<T, Rank> table, Block<1> block, auto visit, View<I, 1>... ids) {
+template <class T, int Rank, Id... Int>
+[[gnu::noinline]] constexpr void for_each_point(View<T, Rank> table, Block<1> block, auto visit, View<Int, 1>... ids) {
   if (Rank == 1 && table.stride[0] == 1 && ((ids.stride[0] == 1) && ...)) {
 #pragma GCC unroll 8
     for (Index i = 0; i < block.count; ++i) visit(i, table.data[(Index(0) + ... + ids.data[block.start + i])]);

@@ -11,21 +11,21 @@
 
 namespace pullback::detail {
 
-template <class I>
-concept Id = std::same_as<I, std::int32_t> || std::same_as<I, Index>;
+template <class Int>
+concept Id = std::same_as<Int, std::int32_t> || std::same_as<Int, Index>;
 
 struct IdRange {
   Index least = std::numeric_limits<Index>::max();
   Index greatest = -1;
 };
 
-template <Id I>
-constexpr IdRange range_of(const View<I, 1>& ids) {
+template <Id Int>
+constexpr IdRange range_of(const View<Int, 1>& ids) {
   IdRange range;
   const auto include = [&range](Index low, Index high) {
     range = {low < range.least ? low : range.least, high > range.greatest ? high : range.greatest};
   };
-  using V = Widest<I>;
+  using V = Widest<Int>;
   Index k = 0;
   if (!std::is_constant_evaluated() && ids.stride[0] == 1 && ids.extent[0] >= 4 * lanes<V>) {
     V low = load<V>(ids.data);
@@ -42,8 +42,8 @@ constexpr IdRange range_of(const View<I, 1>& ids) {
 }
 
 // Requires every id to lie below `end`, and at or above 0 unless `may_drop`.
-template <Id I>
-constexpr void check_ids(const char* op, const char* what, const View<I, 1>& ids, Index end, bool may_drop) {
+template <Id Int>
+constexpr void check_ids(const char* op, const char* what, const View<Int, 1>& ids, Index end, bool may_drop) {
   if (end < 0) fail<ShapeError>(op, "the count is %td, which is negative", end);
   const IdRange range = range_of(ids);
   if (range.greatest < end && (may_drop || range.least >= 0)) return;
@@ -53,8 +53,8 @@ constexpr void check_ids(const char* op, const char* what, const View<I, 1>& ids
 }
 
 // One more than the greatest id. Requires ids that are not negative and, if `sorted`, never decrease.
-template <Id I>
-constexpr Index id_count(const char* op, const char* what, const View<I, 1>& ids, bool sorted) {
+template <Id Int>
+constexpr Index id_count(const char* op, const char* what, const View<Int, 1>& ids, bool sorted) {
   const IdRange range = range_of(ids);
   if (range.least < 0 || sorted) {
     for (Index k = 0; k < ids.extent[0]; ++k) {
@@ -70,8 +70,9 @@ constexpr Index id_count(const char* op, const char* what, const View<I, 1>& ids
 }
 
 // flat[k] is the row-major position of indices(k, :) among the extents, whose product must not overflow.
-template <Id I>
-constexpr void flatten_ids(const char* op, const View<Index, 1>& flat, const View<I, 2>& indices, const Index* extent) {
+template <Id Int>
+constexpr void flatten_ids(const char* op, const View<Index, 1>& flat, const View<Int, 2>& indices,
+                           const Index* extent) {
   for (Index k = 0; k < flat.extent[0]; ++k) {
     Index position = 0;
     for (Index axis = 0; axis < indices.extent[1]; ++axis) {
@@ -85,16 +86,16 @@ constexpr void flatten_ids(const char* op, const View<Index, 1>& flat, const Vie
 }
 
 // counts[s] is how often s occurs.
-template <Id I>
-constexpr void count_ids(const View<Index, 1>& counts, const View<I, 1>& ids) {
+template <Id Int>
+constexpr void count_ids(const View<Index, 1>& counts, const View<Int, 1>& ids) {
   for (Index s = 0; s < counts.extent[0]; ++s) counts(s) = 0;
   for (Index k = 0; k < ids.extent[0]; ++k)
     if (const Index id = ids(k); id >= 0) ++counts(id);
 }
 
 // last[s] is the last position that holds s, or -1.
-template <Id I>
-constexpr void find_last(const View<Index, 1>& last, const View<I, 1>& ids) {
+template <Id Int>
+constexpr void find_last(const View<Index, 1>& last, const View<Int, 1>& ids) {
   for (Index s = 0; s < last.extent[0]; ++s) last(s) = -1;
   for (Index k = 0; k < ids.extent[0]; ++k) last(ids(k)) = k;
 }
@@ -115,8 +116,8 @@ constexpr void counting_sort(Index* __restrict sorted, Index* __restrict offsets
 }
 
 // The positions of the ids 0, 1, ..., count - 1 in turn. `offsets` has count + 1 elements.
-template <Id I>
-constexpr void group_by_id(Index* order, Index* offsets, Index count, const View<I, 1>& ids) {
+template <Id Int>
+constexpr void group_by_id(Index* order, Index* offsets, Index count, const View<Int, 1>& ids) {
 #ifdef PULLBACK_AVX512
   // With few groups, a counting sort mostly waits for its own counters. A vector pass for each group is faster.
   if (!std::is_constant_evaluated() && count <= 12 && ids.stride[0] == 1) {
@@ -126,7 +127,7 @@ constexpr void group_by_id(Index* order, Index* offsets, Index count, const View
     for (Index id = 0; id < count; offsets[++id] = next) {
       Index k = 0;
       for (Wide at{0, 1, 2, 3, 4, 5, 6, 7}; k + 8 <= size; k += 8, at += 8) {
-        const Wide eight = __builtin_convertvector(load<Pack<I, 8>>(ids.data + k), Wide);
+        const Wide eight = __builtin_convertvector(load<Pack<Int, 8>>(ids.data + k), Wide);
         const __mmask8 hits = _mm512_cmpeq_epi64_mask(__m512i(eight), __m512i(splat<Wide>(id)));
         const int found = __builtin_popcount(hits);
         _mm512_mask_storeu_epi64(order + next, __mmask8((1 << found) - 1),
@@ -146,8 +147,8 @@ constexpr void group_by_id(Index* order, Index* offsets, Index count, const View
 
 // Reorders the positions in `order` stably by their keys, which are not negative. The time is linear in their number,
 // however large they are. `spare` is as long as `order`.
-template <Id I>
-constexpr void sort_by_key(Index* order, Index* spare, const View<I, 1>& keys) {
+template <Id Int>
+constexpr void sort_by_key(Index* order, Index* spare, const View<Int, 1>& keys) {
   const Index size = keys.extent[0];
   if (std::is_sorted(order, order + size, [&keys](Index a, Index b) { return keys(a) < keys(b); })) return;
   constexpr int bits = 10;
@@ -163,15 +164,15 @@ constexpr void sort_by_key(Index* order, Index* spare, const View<I, 1>& keys) {
 }
 
 // The positions of the keys in ascending order.
-template <Id I>
-constexpr void sort_order(Index* order, Index* spare, const View<I, 1>& keys) {
+template <Id Int>
+constexpr void sort_order(Index* order, Index* spare, const View<Int, 1>& keys) {
   for (Index k = 0; k < keys.extent[0]; ++k) order[k] = k;
   sort_by_key(order, spare, keys);
 }
 
 // Numbers the distinct keys 0, 1, ... in ascending order, given their `sort_order`.
-template <Id I>
-constexpr void rank_keys(const View<Index, 1>& ranks, const View<I, 1>& keys, const View<Index, 1>& order) {
+template <Id Int>
+constexpr void rank_keys(const View<Index, 1>& ranks, const View<Int, 1>& keys, const View<Index, 1>& order) {
   for (Index k = 0, rank = 0; k < keys.extent[0]; ++k) {
     if (k > 0 && keys(order(k)) != keys(order(k - 1))) ++rank;
     ranks(order(k)) = rank;
@@ -179,8 +180,8 @@ constexpr void rank_keys(const View<Index, 1>& ranks, const View<I, 1>& keys, co
 }
 
 // Calls `visit(k, first, last)` where left[k] equals sorted[first], ..., sorted[last - 1].
-template <Id I, Id J>
-constexpr void for_each_match(const View<I, 1>& left, const View<J, 1>& sorted, auto visit) {
+template <Id Int, Id J>
+constexpr void for_each_match(const View<Int, 1>& left, const View<J, 1>& sorted, auto visit) {
   const auto first_above = [&sorted](Index key, Index low) {
     for (Index high = sorted.extent[0]; low < high;) {
       const Index middle = low + (high - low) / 2;

@@ -9,18 +9,18 @@ namespace pullback::detail {
 
 // Whether no id in a range is less than the one before it. It tests a stretch at a time, which vectorises and still
 // leaves unsorted ids early.
-template <Id I>
-bool ascends(const I* ids, Index first, Index last) {
+template <Id Int>
+bool ascends(const Int* ids, Index first, Index last) {
   for (first = std::max<Index>(first, 1); first < last; first += 512) {
-    I descents = 0;
-    for (Index k = first; k < std::min(first + 512, last); ++k) descents |= I(ids[k] < ids[k - 1]);
+    Int descents = 0;
+    for (Index k = first; k < std::min(first + 512, last); ++k) descents |= Int(ids[k] < ids[k - 1]);
     if (descents != 0) return false;
   }
   return true;
 }
 
-template <Id I>
-bool is_sorted_run(auto& context, int parts, const View<I, 1>& ids) {
+template <Id Int>
+bool is_sorted_run(auto& context, int parts, const View<Int, 1>& ids) {
   const Index count = ids.extent[0];
   if (ids.stride[0] != 1 || !ascends(ids.data, 0, std::min<Index>(count, 512))) return false;
   bool sorted[max_parts];
@@ -31,8 +31,8 @@ bool is_sorted_run(auto& context, int parts, const View<I, 1>& ids) {
 }
 
 // Sorted entries are cut between rows.
-template <class T, Id I>
-void reduce_sorted_in_parts(auto& context, int parts, const View<T, 2>& y, const View<I, 1>& ids, T identity,
+template <class T, Id Int>
+void reduce_sorted_in_parts(auto& context, int parts, const View<T, 2>& y, const View<Int, 1>& ids, T identity,
                             const auto& run) {
   const Index count = ids.extent[0];
   const auto first_row = [&](int k) {
@@ -67,8 +67,8 @@ void reduce_copies_in_parts(auto& context, int parts, const View<T, 2>& y, Index
 
 // Fills y with `identity`, and calls `run(to, first, last)` to reduce ranges of entries into y or into an array like
 // it, which `combine` then merges. So the reduction must allow regrouping.
-template <class T, Id I>
-constexpr void reduce_by_id([[maybe_unused]] auto& context, const View<T, 2>& y, const View<I, 1>& ids,
+template <class T, Id Int>
+constexpr void reduce_by_id([[maybe_unused]] auto& context, const View<T, 2>& y, const View<Int, 1>& ids,
                             [[maybe_unused]] Index work, T identity, [[maybe_unused]] const auto& combine,
                             const auto& run) {
   if (y.size() == 0) return;
@@ -87,8 +87,8 @@ constexpr void reduce_by_id([[maybe_unused]] auto& context, const View<T, 2>& y,
 
 // Calls `visit(k)` on each entry whose id is below `high` and, if `low` is positive, not below that. They are picked
 // out first, because a branch on each would be a coin toss.
-template <Id I>
-void visit_own_entries(const View<I, 1>& ids, Index low, Index high, bool backwards, const auto& visit) {
+template <Id Int>
+void visit_own_entries(const View<Int, 1>& ids, Index low, Index high, bool backwards, const auto& visit) {
   const Index count = ids.extent[0];
   const Index least = low > 0 ? low : std::numeric_limits<Index>::min();
   const Index start = backwards ? count - 1 : 0;
@@ -105,8 +105,8 @@ void visit_own_entries(const View<I, 1>& ids, Index low, Index high, bool backwa
 
 // Calls `visit(k)` on every entry, and on those of one row in order. Each thread owns some rows and reads all the ids,
 // so threads change no bit, but pay only for long rows.
-template <Id I>
-constexpr void for_each_entry_in_order([[maybe_unused]] auto& context, const View<I, 1>& ids,
+template <Id Int>
+constexpr void for_each_entry_in_order([[maybe_unused]] auto& context, const View<Int, 1>& ids,
                                        [[maybe_unused]] Index rows, [[maybe_unused]] Index work, bool backwards,
                                        const auto& visit) {
   const Index count = ids.extent[0];

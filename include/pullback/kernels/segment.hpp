@@ -15,8 +15,8 @@ PULLBACK_INLINE constexpr void combine_row(const View<T, 2>& y, Index id, const 
 }
 
 // Factors are never regrouped: a zero could then meet a partial product that has overflowed.
-template <class T, Id I>
-constexpr void product_of_segments(auto& context, const View<T, 2>& y, const View<T, 2>& x, const View<I, 1>& ids) {
+template <class T, Id Int>
+constexpr void product_of_segments(auto& context, const View<T, 2>& y, const View<T, 2>& x, const View<Int, 1>& ids) {
   if (y.size() == 0) return;
   fill_array(y, T(1));
   const Index work = y.extent[1] >= 8 ? 4 * x.size() : 0;
@@ -26,8 +26,8 @@ constexpr void product_of_segments(auto& context, const View<T, 2>& y, const Vie
 }
 
 // A NaN wins. A segment without rows gets the last finite number.
-template <bool greatest, class T, Id I>
-constexpr void extreme_of_segments(auto& context, const View<T, 2>& y, const View<T, 2>& x, const View<I, 1>& ids) {
+template <bool greatest, class T, Id Int>
+constexpr void extreme_of_segments(auto& context, const View<T, 2>& y, const View<T, 2>& x, const View<Int, 1>& ids) {
   if (y.size() == 0) return;
   using Limits = std::numeric_limits<T>;
   constexpr T empty = greatest ? Limits::lowest() : Limits::max();
@@ -51,9 +51,9 @@ constexpr void extreme_of_segments(auto& context, const View<T, 2>& y, const Vie
 
 // Each segment has a state, which begins at `start`. Row k records it in y[k], and then makes it a[k] * state + b[k].
 // With `keep_zeros`, a state of zero stays zero against any factor.
-template <class T, Id I>
+template <class T, Id Int>
 constexpr void recur_in_segments(auto& context, const View<T, 2>& y, const View<T, 2>& a, const View<T, 2>& b,
-                                 const View<I, 1>& ids, const View<T, 2>& states, T start, bool backwards,
+                                 const View<Int, 1>& ids, const View<T, 2>& states, T start, bool backwards,
                                  bool keep_zeros) {
   if (y.size() == 0) return;
   fill_array(states, start);

@@ -17,17 +17,17 @@ constexpr T entry_product(T a, T b, bool guarded) {
 }
 
 // For any number type and any strides.
-template <class T, Id I>
+template <class T, Id Int>
 constexpr void plain_sparse_times_dense(const View<T, 2>& y, const View<T, 1>& values, const View<T, 2>& x,
-                                        const View<I, 1>& row, const View<I, 1>& column, bool guarded) {
+                                        const View<Int, 1>& row, const View<Int, 1>& column, bool guarded) {
   fill_array(y, T(0));
   for (Index k = 0; k < values.extent[0]; ++k)
     for (Index j = 0; j < y.extent[1]; ++j) y(row(k), j) += entry_product(values(k), x(column(k), j), guarded);
 }
 
-template <class T, Id I>
+template <class T, Id Int>
 constexpr void plain_sampled_product(const View<T, 1>& y, const View<T, 2>& a, const View<T, 2>& b,
-                                     const View<I, 1>& row, const View<I, 1>& column, bool guarded) {
+                                     const View<Int, 1>& row, const View<Int, 1>& column, bool guarded) {
   for (Index k = 0; k < y.extent[0]; ++k) {
     T sum(0);
     for (Index j = 0; j < a.extent[1]; ++j) sum += entry_product(a(row(k), j), b(column(k), j), guarded);
@@ -51,12 +51,12 @@ void for_each_panel(Index first, Index columns, const auto& visit) {
 }
 
 // A row of y stays in registers for as long as the entries stay in that row.
-template <class P, class T, Id I>
+template <class P, class T, Id Int>
 [[gnu::noinline]] void sparse_times_panel(T* y, Index y_stride, const T* values, const T* x, Index x_stride,
-                                          const I* row, const I* column, Index count) {
+                                          const Int* row, const Int* column, Index count) {
   using V = typename P::V;
   for (Index k = 0; k < count;) {
-    const I current = row[k];
+    const Int current = row[k];
     T* to = y + current * y_stride;
     V sum[P::packs];
 #pragma GCC unroll 8
@@ -71,9 +71,9 @@ template <class P, class T, Id I>
   }
 }
 
-template <class P, class T, Id I>
+template <class P, class T, Id Int>
 [[gnu::noinline]] void sample_panel(T* y, bool add, const T* a, Index a_stride, const T* b, Index b_stride,
-                                    const I* row, const I* column, Index count) {
+                                    const Int* row, const Int* column, Index count) {
   using V = typename P::V;
   for (Index k = 0; k < count; ++k) {
     const T* left = a + row[k] * a_stride;
@@ -113,16 +113,16 @@ bool holds_nan(const View<T, Rank>& y) {
   return any_nan;
 }
 
-template <class T, Id I>
+template <class T, Id Int>
 constexpr void sparse_times_dense(auto& context, const View<T, 2>& y, const View<T, 1>& values, const View<T, 2>& x,
-                                  const View<I, 1>& row, const View<I, 1>& column, bool guarded) {
+                                  const View<Int, 1>& row, const View<Int, 1>& column, bool guarded) {
   if constexpr (Real<T>) {
     if (!std::is_constant_evaluated() && values.size() > 0) {
       const View<T, 2> to = room_for_rows(context, y);
       const View<T, 2> from = packed_rows(context, x);
       const T* factors = packed_rows(context, values).data;
-      const View<I, 1> rows = packed_rows(context, row);
-      const I* columns = packed_rows(context, column).data;
+      const View<Int, 1> rows = packed_rows(context, row);
+      const Int* columns = packed_rows(context, column).data;
       const auto add_entries = [&](const View<T, 2>& sums, Index first, Index last) {
         for_each_panel<T>(0, y.extent[1], [&]<class P>(P /*panel*/, Index j) {
           sparse_times_panel<P>(sums.data + j, sums.stride[0], factors + first, from.data + j, from.stride[0],
@@ -138,16 +138,16 @@ constexpr void sparse_times_dense(auto& context, const View<T, 2>& y, const View
   plain_sparse_times_dense(y, values, x, row, column, guarded);
 }
 
-template <class T, Id I>
+template <class T, Id Int>
 constexpr void sampled_product(auto& context, const View<T, 1>& y, const View<T, 2>& a, const View<T, 2>& b,
-                               const View<I, 1>& row, const View<I, 1>& column, bool guarded) {
+                               const View<Int, 1>& row, const View<Int, 1>& column, bool guarded) {
   if constexpr (Real<T>) {
     if (!std::is_constant_evaluated() && y.size() > 0 && a.extent[1] > 0) {
       const View<T, 1> to = room_for_rows(context, y);
       const View<T, 2> left = packed_rows(context, a);
       const View<T, 2> right = packed_rows(context, b);
-      const I* rows = packed_rows(context, row).data;
-      const I* columns = packed_rows(context, column).data;
+      const Int* rows = packed_rows(context, row).data;
+      const Int* columns = packed_rows(context, column).data;
       const auto sample_entries = [&](Index first, Index last, auto /*scratchpad*/) {
         for_each_panel<T>(0, a.extent[1], [&]<class P>(P /*panel*/, Index j) {
           sample_panel<P>(to.data + first, j > 0, left.data + j, left.stride[0], right.data + j, right.stride[0],

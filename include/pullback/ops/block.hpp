@@ -86,18 +86,18 @@ constexpr auto part_of_vector(const X& x, const auto&... n) {
     return detail::part_of_vector<start, detail::dynamic>(x, n);                             \
   }
 #define PULLBACK_BAND(name, start, horizontal)                                                                  \
-  template <int N = detail::dynamic, detail::Operand X, detail::IntegerOperand... I>                            \
-    requires(sizeof...(I) == int((start) == detail::dynamic) + int(N == detail::dynamic))                       \
-  constexpr auto name(const X& x, const I&... n) {                                                              \
+  template <int N = detail::dynamic, detail::Operand X, detail::IntegerOperand... Int>                          \
+    requires(sizeof...(Int) == int((start) == detail::dynamic) + int(N == detail::dynamic))                     \
+  constexpr auto name(const X& x, const Int&... n) {                                                            \
     constexpr detail::Span span{start, N};                                                                      \
     return detail::region<(horizontal) ? span : detail::Span{}, (horizontal) ? detail::Span{} : span>(x, n...); \
   }
-#define PULLBACK_BOX(name, row, col)                                                                                \
-  template <int Rows = detail::dynamic, int Cols = detail::dynamic, detail::Operand X, detail::IntegerOperand... I> \
-    requires(sizeof...(I) ==                                                                                        \
-             2 * int((row) == detail::dynamic) + int(Rows == detail::dynamic) + int(Cols == detail::dynamic))       \
-  constexpr auto name(const X& x, const I&... n) {                                                                  \
-    return detail::region<detail::Span{row, Rows}, detail::Span{col, Cols}>(x, n...);                               \
+#define PULLBACK_BOX(name, row, col)                                                                                  \
+  template <int Rows = detail::dynamic, int Cols = detail::dynamic, detail::Operand X, detail::IntegerOperand... Int> \
+    requires(sizeof...(Int) ==                                                                                        \
+             2 * int((row) == detail::dynamic) + int(Rows == detail::dynamic) + int(Cols == detail::dynamic))         \
+  constexpr auto name(const X& x, const Int&... n) {                                                                  \
+    return detail::region<detail::Span{row, Rows}, detail::Span{col, Cols}>(x, n...);                                 \
   }
 PULLBACK_VECTOR_END(head, 0)
 PULLBACK_VECTOR_END(tail, detail::Span::to_end)

@@ -12,9 +12,9 @@ namespace pullback {
 namespace detail {
 
 template <class D>
-constexpr Value emit_product(Handle auto a, Value b, const Values& shape, std::int64_t sizes = 0) {
+constexpr Value add_product_step(Handle auto a, Value b, const Values& shape, std::int64_t sizes = 0) {
   const bool guarded = a.masked || b.masked;
-  return emit<D>(a.builder, a.type(), {a, b}, shape, sizes | std::int64_t(guarded)).with_mask(guarded);
+  return add_step<D>(a.builder, a.type(), {a, b}, shape, sizes | std::int64_t(guarded)).with_mask(guarded);
 }
 
 // The sizes of the product of `a` and `cols` columns, a byte each above the first, if they are constants and small
@@ -73,7 +73,7 @@ struct MatVec : Bilinear<MatVec> {
   static constexpr Value of(V a, Value x) {
     if (const V one = integer(a.builder, 1); !is_small(a) && fixed_sizes(a, one) != 0)
       return reshape_unchecked(V(matmul(a, reshape_unchecked(V(x), {a.extent(1), one}))), {a.extent(0)});
-    if (!is_small(a)) return emit_product<MatVec>(a, x, {a.extent(0)});
+    if (!is_small(a)) return add_product_step<MatVec>(a, x, {a.extent(0)});
     return sum(a * broadcast(V(x), a.shape(), 1), 2);
   }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
@@ -95,7 +95,7 @@ struct VecMat : Bilinear<VecMat> {
   }
   template <Handle V>
   static constexpr Value of(V v, Value a) {
-    if (!is_small(a)) return emit_product<VecMat>(v, a, {a.extent(1)});
+    if (!is_small(a)) return add_product_step<VecMat>(v, a, {a.extent(1)});
     return sum(broadcast(v, a.shape(), 2) * V(a), 1);
   }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
@@ -120,7 +120,7 @@ struct MatMul : Bilinear<MatMul> {
   static constexpr Value of(V a, Value b) {
     const Values shape{a.extent(0), b.extent(1)};
     if (!is_small(a) || !is_small(b) || unrolled_size(shape) == 0)
-      return emit_product<MatMul>(a, b, shape, fixed_sizes(a, shape[1]));
+      return add_product_step<MatMul>(a, b, shape, fixed_sizes(a, shape[1]));
     const int depth = int(a.extent(1).attribute());
     const int cols = int(shape[1].attribute());
     Values all(unrolled_size(shape));

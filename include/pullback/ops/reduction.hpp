@@ -69,7 +69,7 @@ struct Recurrence {
     recur(y, a, b, int(code & 15), (code & backward) != 0, T((code & from_one) != 0 ? 1 : 0));
   }
   static constexpr Value of(Handle auto a, Value b, std::int64_t code) {
-    return emit<Recurrence>(a.builder, a.type(), {a, b}, b.shape(), code).with_mask(b.masked);
+    return add_step<Recurrence>(a.builder, a.type(), {a, b}, b.shape(), code).with_mask(b.masked);
   }
   static constexpr auto pull(auto g, auto y, const auto& in) {
     const auto later = decltype(g)(of(in[0], g, (in.attribute ^ backward) & ~from_one));
@@ -134,7 +134,7 @@ struct Norm : RealValued {
     if (is_complex(x.type())) x = Modulus::of(x);
     if (axes == 0) return map<Abs>(x);
     const Value squares = stop_gradient(decltype(x)(sum(x * x, axes)));
-    return emit<Norm>(x.builder, x.type(), {x, squares}, squares.shape(), axes);
+    return add_step<Norm>(x.builder, x.type(), {x, squares}, squares.shape(), axes);
   }
 };
 

@@ -1,6 +1,7 @@
 // The backward sweep: appends to a program the steps that pull cotangents from its results to its variables.
 #pragma once
 
+#include "pullback/core/activity.hpp"
 #include "pullback/ops/base/sum.hpp"
 
 namespace pullback::detail {
@@ -9,7 +10,7 @@ namespace pullback::detail {
 template <Handle V>
 constexpr Value variable(V x) {
   if (!is_differentiable(x.type())) return x;
-  if (!is_small(x)) return emit<Variable>(x.builder, x.type(), {x}, x.shape());
+  if (!is_small(x)) return add_step<Variable>(x.builder, x.type(), {x}, x.shape());
   Values all = elements_of(x, unrolled_size(x.shape()));
   for (Value& one : all) one = variable(V(one));
   return from_elements(x, all, x.shape());
@@ -25,41 +26,6 @@ constexpr Values variable_steps(const Values& variables) {
   }
   return steps;
 }
-
-constexpr int first_id(const Values& values, int otherwise) {
-  for (const Value& x : values) otherwise = x.id < otherwise ? x.id : otherwise;
-  return otherwise;
-}
-
-// Which steps depend on some variables in a way that has a derivative.
-class Activity {
- public:
-  constexpr Activity(Builder* builder, const Values& sources)
-      : first_(first_id(sources, builder->size)), active_(builder->size - first_) {
-    for (const Value& x : sources) active_[x.id - first_] = true;
-    bool* active = active_.begin();
-    for (int id = first_, end = builder->size; id < end; ++id) {
-      const Step& step = builder->steps[id];
-      if (active[id - first_] || !step.has(trait::has_pull | trait::result | trait::follows)) continue;
-      if (step.type != Type::none && step.type < Type::f32) continue;
-      for (const int* in = builder->operands + step.first, *last = in + step.count; in != last; ++in)
-        if (*in >= first_ && active[*in - first_]) active[id - first_] = true;
-      if (step.has(trait::follows) && active[id - first_] && !(*this)[builder->input(id, 0)]) {
-        id = builder->input(id, 0);  // A loop's state becomes active in a later iteration, so its body is read again.
-        active[id - first_] = true;
-      }
-    }
-  }
-  constexpr bool operator[](int id) const {
-    return id >= first_ && id - first_ < active_.size() && active_[id - first_];
-  }
-  constexpr int first() const { return first_; }
-  constexpr int end() const { return first_ + active_.size(); }
-
- private:
-  int first_;
-  List<bool> active_;
-};
 
 // A step's operands, laid out for its rules.
 class Visit {

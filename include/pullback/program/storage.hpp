@@ -14,7 +14,7 @@ struct Totals {
   int fixed[type_count];
   bool by_lines;  // Arrays on the stack start at cache lines, since a store across two cannot be forwarded to a load.
   int arrays;
-  int slots;
+  int slot_count;
   int commit;  // From this action on nothing is checked and the results' sizes are known, so results may be written.
 };
 
@@ -163,7 +163,7 @@ class Storage {
         places_[id].slot = slot;
       }
     }
-    totals.slots = busy_until.size();
+    totals.slot_count = busy_until.size();
   }
 
   constexpr void find_commit() {
@@ -172,8 +172,11 @@ class Storage {
       if (!program_.has(id, trait::given) || program_.steps[id].count > 0)
         totals.commit = action < totals.commit ? totals.commit : action + 1;
     };
-    for (const int id : schedule_.order)
-      if (program_.steps[id].scope == 0 && program_.has(id, trait::check | trait::closes)) wait_for(id);
+    for (const int id : schedule_.order) {
+      const Step& step = program_.steps[id];
+      const bool may_overflow = is_integer(step.type) && !step.derived && !step.has(trait::constant | trait::view);
+      if (step.scope == 0 && (may_overflow || step.has(trait::check | trait::closes))) wait_for(id);
+    }
     const int count = program_.steps[program_.outputs].count;
     for (int k = 0; k < count; ++k) {
       const int id = places_[program_.input(program_.outputs, k)].source;

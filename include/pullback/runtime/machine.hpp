@@ -66,7 +66,7 @@ class Machine {
   ArrayCells<Source> arrays;
 
   PULLBACK_INLINE constexpr Machine(Memory& call_memory, Stack& call_stack) : memory(call_memory), stack(call_stack) {
-    for (int slot = 0; slot < plan.totals.slots; ++slot) buffer_of_[slot] = slot;
+    for (int slot = 0; slot < plan.totals.slot_count; ++slot) buffer_of_[slot] = slot;
   }
 
   // A copy for another thread, which reads the same arrays and has memory of its own for new ones.
@@ -101,7 +101,7 @@ class Machine {
 
   template <int id>
   PULLBACK_INLINE constexpr auto context() {
-    constexpr int first_free = plan.totals.slots;
+    constexpr int first_free = plan.totals.slot_count;
     return Context<program.steps[id].attribute>{{&memory, label<id>, first_free}};
   }
 
@@ -281,7 +281,7 @@ class Machine {
     });
   }
 
-  int buffer_of_[unsigned(plan.totals.slots + 1)];  // Moving an array swaps two of these.
+  int buffer_of_[unsigned(plan.totals.slot_count + 1)];  // Moving an array swaps two of these.
 };
 
 }  // namespace pullback::detail

@@ -197,31 +197,31 @@ struct EndLoop {
 constexpr Value open_loop(Handle auto count, bool only_sums = false) {
   return enter<Loop>(count, {count}, only_sums ? Loop::only_sums : 0);
 }
-constexpr Value counter_of(Handle auto loop) { return emit<Counter>(loop.builder, Type::i64, {loop}); }
+constexpr Value counter_of(Handle auto loop) { return add_step<Counter>(loop.builder, Type::i64, {loop}); }
 constexpr Value carry(Handle auto loop, Value first) {
-  return emit<Carry>(loop.builder, first.type(), {loop, first}, outer_shape(first, loop));
+  return add_step<Carry>(loop.builder, first.type(), {loop, first}, outer_shape(first, loop));
 }
 constexpr void set_next(Handle auto state, Value value) {
-  emit<Next>(state.builder, state.type(), {state, value}, outer_shape(state, state.input(0)));
+  add_step<Next>(state.builder, state.type(), {state, value}, outer_shape(state, state.input(0)));
 }
 constexpr Value close_loop(Handle auto loop, Value going = {}) {
   leave(loop);
   Values inputs{loop};
   if (going) inputs.push(going);
-  return emit<EndLoop>(loop.builder, Type::none, inputs);
+  return add_step<EndLoop>(loop.builder, Type::none, inputs);
 }
 
 constexpr Value final_of(Handle auto end, Value state) {
-  return emit<Final>(end.builder, state.type(), {end, state}, outer_shape(state, end.input(0)));
+  return add_step<Final>(end.builder, state.type(), {end, state}, outer_shape(state, end.input(0)));
 }
 constexpr Value trips_of(Handle auto end) {
-  return end.step().count == 1 ? end.input(0).input(0) : emit<Trips>(end.builder, Type::i64, {end});
+  return end.step().count == 1 ? end.input(0).input(0) : add_step<Trips>(end.builder, Type::i64, {end});
 }
 // `each` is the shape of x as the outside knows it.
 constexpr Value history_of(Handle auto end, Value x, const Values& each) {
   Values shape{trips_of(end)};
   shape.append(each);
-  return emit<History>(end.builder, x.type(), {end, x}, shape);
+  return add_step<History>(end.builder, x.type(), {end, x}, shape);
 }
 constexpr Value history_of(Handle auto end, Value x) { return history_of(end, x, outer_shape(x, end.input(0))); }
 

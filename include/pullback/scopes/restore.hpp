@@ -51,15 +51,15 @@ constexpr Values restore_states(V end, const Values& states, V backward, V targe
   for (const Value& state : carries) {
     Values shape{capacity};
     shape.append(outer_shape(state, loop));
-    stacks.push(carry(backward, emit<Snapshots>(end.builder, state.type(), {end, state}, shape)));
+    stacks.push(carry(backward, add_step<Snapshots>(end.builder, state.type(), {end, state}, shape)));
   }
-  stacks.push(carry(backward, emit<SnapshotPositions>(end.builder, Type::i64, {end}, {capacity})));
-  const V old_top = carry(backward, emit<LastSnapshot>(end.builder, Type::i64, {end}));
+  stacks.push(carry(backward, add_step<SnapshotPositions>(end.builder, Type::i64, {end}, {capacity})));
+  const V old_top = carry(backward, add_step<LastSnapshot>(end.builder, Type::i64, {end}));
   const auto load = [&](V stack, V k) {
-    return V(emit<LoadSnapshot>(stack.builder, stack.type(), {stack, k}, shape_without(stack, 1)));
+    return V(add_step<LoadSnapshot>(stack.builder, stack.type(), {stack, k}, shape_without(stack, 1)));
   };
   const auto plan = [&](V planned, V position, V top) {
-    return V(emit<NextSnapshot>(top.builder, Type::i64, {planned, position, target, capacity - 1 - top}));
+    return V(add_step<NextSnapshot>(top.builder, Type::i64, {planned, position, target, capacity - 1 - top}));
   };
   const V first_top = where(V(greater(load(stacks.back(), old_top), target)), old_top - 1, old_top);
   Values loaded;
@@ -83,8 +83,8 @@ constexpr Values restore_states(V end, const Values& states, V backward, V targe
     const V value = k < carries.size() ? body(body.follower(carries[k]).input(1)) : position + 1;
     if (k < carries.size()) set_next(V(now[k]), value);
     updated.push(carry(again, stacks[k]));
-    set_next(V(updated[k]), emit<SaveSnapshot>(value.builder, value.type(),
-                                               {value, updated[k], where(saves, new_top, -1)}, updated[k].shape()));
+    set_next(V(updated[k]), add_step<SaveSnapshot>(value.builder, value.type(),
+                                                   {value, updated[k], where(saves, new_top, -1)}, updated[k].shape()));
   }
   set_next(top, new_top);
   set_next(planned, plan(planned, position + 1, new_top));

@@ -17,7 +17,7 @@ inline constexpr Traits projection = trait::given | trait::result;
 
 template <class D>
 constexpr Value enter(Handle auto any, const Values& inputs, std::int64_t attribute = 0) {
-  const Value scope = emit<D>(any.builder, Type::none, inputs, {}, attribute);
+  const Value scope = add_step<D>(any.builder, Type::none, inputs, {}, attribute);
   any.builder->scope = scope.id;
   return scope;
 }
@@ -50,7 +50,7 @@ constexpr bool has_steady_shape(Value x, Value scope) {
 }
 
 // Unlike `variable`, this keeps a small array whole.
-constexpr Value whole_variable(Handle auto x) { return emit<Variable>(x.builder, x.type(), {x}, x.shape()); }
+constexpr Value whole_variable(Handle auto x) { return add_step<Variable>(x.builder, x.type(), {x}, x.shape()); }
 
 // The values from outside that copies of scopes are differentiated in.
 struct Captures {
@@ -61,7 +61,7 @@ struct Captures {
     for (const auto& x : clone.outside()) {
       if (!is_differentiable(x.type()) || !is_wanted(x) || originals.find(x) >= 0) continue;
       originals.push(x);
-      variables.push(emit<Variable>(x.builder, x.type(), {x}, x.shape()));
+      variables.push(add_step<Variable>(x.builder, x.type(), {x}, x.shape()));
     }
   }
   constexpr void apply(Clone& clone) const {

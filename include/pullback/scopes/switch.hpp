@@ -46,7 +46,7 @@ class Choice {
     inputs_.push(branch);
     results_.push(results);
   }
-  constexpr void close() { closer_ = emit<Switch>(V(inputs_[0]).builder, Type::none, inputs_); }
+  constexpr void close() { closer_ = add_step<Switch>(V(inputs_[0]).builder, Type::none, inputs_); }
 
   // Result n of whichever branch runs, whose shape is known.
   constexpr Value merged(int n, const Values& shape) const {
@@ -73,7 +73,7 @@ class Choice {
     if (same) return values[0];
     Values inputs{closer_};
     inputs.append(values);
-    return emit<Merge>(closer_.builder, values[0].type(), inputs, shape);
+    return add_step<Merge>(closer_.builder, values[0].type(), inputs, shape);
   }
 
   Values inputs_;

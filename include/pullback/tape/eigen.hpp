@@ -96,10 +96,10 @@ template <class Lhs, class Rhs>
 struct generic_product_impl<Lhs, Rhs, DenseShape, DenseShape, GemvProduct> : pullback_product<Lhs, Rhs> {};
 
 // In its other mode, the accumulator of a pruned sparse product lays a list over live scalars.
-#define PULLBACK_STAYS_DENSE(T, I)                                        \
-  template <>                                                             \
-  inline void AmbiVector<pullback::Var<T>, I>::init(double /*density*/) { \
-    init(int(IsDense));                                                   \
+#define PULLBACK_STAYS_DENSE(T, Int)                                        \
+  template <>                                                               \
+  inline void AmbiVector<pullback::Var<T>, Int>::init(double /*density*/) { \
+    init(int(IsDense));                                                     \
   }
 #define PULLBACK_FOR_INDICES(T)  \
   PULLBACK_STAYS_DENSE(T, short) \

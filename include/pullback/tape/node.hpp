@@ -85,15 +85,15 @@ class Snapshot<F, Signature> : public F {
   Snapshot(const F& /*f*/, const Keeper& /*keeper*/) {}
 };
 
-// F takes the operands, of which those numbered I are Vars, and gives the results.
+// F takes the operands, of which those numbered Which are Vars, and gives the results.
 template <class T, class F, class Leaves, class Results, class Choice>
 class StaticNode;
-template <class T, class F, class... X, class Results, int... I>
-class StaticNode<T, F, std::tuple<X...>, Results, Chosen<I...>> final : public TapeNode<T> {
+template <class T, class F, class... X, class Results, int... Which>
+class StaticNode<T, F, std::tuple<X...>, Results, Chosen<Which...>> final : public TapeNode<T> {
  public:
   StaticNode(const F& f, const std::tuple<X...>& operands, const Results& results, Pass pass, const Keeper& keeper)
       : operands_(operands), results_(results), pull_(Pull{{f}}, keeper) {
-    if (pass.has_tangents) push_.emplace(Push{pullback::jvp<I...>(Both{f})}, keeper);
+    if (pass.has_tangents) push_.emplace(Push{pullback::jvp<Which...>(Both{f})}, keeper);
   }
 
   void pull(Workspace& work, T* seeds, T* cotangents) const override {
@@ -111,12 +111,12 @@ class StaticNode<T, F, std::tuple<X...>, Results, Chosen<I...>> final : public T
   }
 
  private:
-  using Inputs = std::tuple<Nth<I, X...>...>;
-  using Both = NodePull<F, Chosen<I...>>;
+  using Inputs = std::tuple<Nth<Which, X...>...>;
+  using Both = NodePull<F, Chosen<Which...>>;
   using Pull = SecondOf<Both>;
-  using Push = SecondOf<decltype(pullback::jvp<I...>(std::declval<Both>()))>;
+  using Push = SecondOf<decltype(pullback::jvp<Which...>(std::declval<Both>()))>;
 
-  Inputs inputs_over(T* flat) const { return laid_over(flat, Inputs{std::get<std::size_t(I)>(operands_)...}); }
+  Inputs inputs_over(T* flat) const { return laid_over(flat, Inputs{std::get<std::size_t(Which)>(operands_)...}); }
 
   std::tuple<X...> operands_;
   Results results_;

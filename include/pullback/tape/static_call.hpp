@@ -66,11 +66,11 @@ struct OnLeaves {
 };
 
 // The positions of the leaves that hold Vars.
-template <class Arguments, int next = 0, int... I>
+template <class Arguments, int next = 0, int... Which>
 constexpr auto leaves_on_tape() {
-  if constexpr (next == leaf_count<Arguments>()) return Chosen<I...>{};
-  else if constexpr (OnTape<LeafOf<Arguments, next>>) return leaves_on_tape<Arguments, next + 1, I..., next>();
-  else return leaves_on_tape<Arguments, next + 1, I...>();
+  if constexpr (next == leaf_count<Arguments>()) return Chosen<Which...>{};
+  else if constexpr (OnTape<LeafOf<Arguments, next>>) return leaves_on_tape<Arguments, next + 1, Which..., next>();
+  else return leaves_on_tape<Arguments, next + 1, Which...>();
 }
 
 // A result as constant Vars, unless it is of integers.

@@ -78,7 +78,7 @@ struct TapeStep;
 template <class T, Job job>
 constexpr Values tape_step(Values inputs, TapeCounts counts, const Values& seeds, const List<Values>& shapes) {
   inputs.append(seeds);
-  const Value step = emit<TapeStep<T, job>>(Type::none, inputs, {}, counts.attribute());
+  const Value step = add_step<TapeStep<T, job>>(Type::none, inputs, {}, counts.attribute());
   Values results(shapes.size());
   for (int k = 0; k < shapes.size(); ++k) results[k] = add_result(step, k, type_of<T>, shapes[k]);
   return results;
@@ -89,7 +89,7 @@ template <class T>
 class TapeSite {
  public:
   constexpr explicit TapeSite(const Site& in) : in_(in), counts_(TapeCounts::of(in.attribute)) {
-    if (varies(2 + counts_.active, counts_.passive)) emit<TapeRefusal<false>>(Type::i64, {in[0]});
+    if (varies(2 + counts_.active, counts_.passive)) add_step<TapeRefusal<false>>(Type::i64, {in[0]});
   }
 
   constexpr int first_seed() const { return counts_.first_seed(); }
@@ -172,7 +172,7 @@ struct TapeStep {
       return site.cotangents(site.template perform<Job::pull_push>(site.x_varies(), x, w, seeds),
                              site.template perform<Job::pull>(site.seeds_vary(), x, w));
     } else {
-      emit<TapeRefusal<true>>(Type::i64, {in[0]});
+      add_step<TapeRefusal<true>>(Type::i64, {in[0]});
       return {};
     }
   }
@@ -193,7 +193,7 @@ struct TapeStep {
           site.template perform<job>(site.seeds_vary(), like, S::filled(tangents + site.first_seed(), seeds));
       return S::added(site.template perform<second>(site.x_varies(), like, seeds, t), by_seeds);
     } else {
-      emit<TapeRefusal<true>>(Type::i64, {in[0]});
+      add_step<TapeRefusal<true>>(Type::i64, {in[0]});
       return {};
     }
   }
@@ -223,7 +223,7 @@ struct Taping<T, body, std::integer_sequence<bool, is_active...>, ResultForm...>
       for (int k = 0; k < int(sizeof...(is_active)); ++k)
         if (active[k] == wanted) inputs.push(leaves.input(k));
 
-    const Value start = emit<TapeStart<T>>(Type::none, inputs, {}, counts.attribute());
+    const Value start = add_step<TapeStart<T>>(Type::none, inputs, {}, counts.attribute());
     for (int k = 0; k <= 2 * counts.results; ++k) add_result(start, k, Type::i64);
     List<Values> shapes;
     const auto add_shape = [&](int rank, const int* extents) {

@@ -105,7 +105,7 @@ struct CheckingFinite {
     const auto check = [&](int scope, const char* label, Values inputs, int flags) {
       builder.scope = scope, builder.label = label;
       inputs[0] = last[scope] ? last[scope] : integer(&builder, 0);
-      last[scope] = emit<FiniteCheck>(V(inputs[0]).builder, Type::i64, inputs, {}, flags);
+      last[scope] = add_step<FiniteCheck>(V(inputs[0]).builder, Type::i64, inputs, {}, flags);
     };
     for (const V x : arguments.inputs())
       if (is_differentiable(x.type())) check(home, "argument", {{}, x}, FiniteCheck::given);

@@ -90,16 +90,16 @@ class FunctionComparison final : public Comparison {
   List<double> weights_;
 };
 
-template <int... I>
+template <int... Which>
 struct Checker {
   // The argument itself, or its copy if it is one of the chosen.
   template <int k>
   static constexpr const auto& substitute(const auto& copies, const auto& argument) {
-    if constexpr (((I == k) || ...)) {
+    if constexpr (((Which == k) || ...)) {
       constexpr std::size_t place = [] {
         std::size_t before = 0;
         bool found = false;
-        ((found = found || I == k, before += found ? 0 : 1), ...);
+        ((found = found || Which == k, before += found ? 0 : 1), ...);
         return before;
       }();
       return std::get<place>(copies);
@@ -111,20 +111,20 @@ struct Checker {
   template <class Value, class Result, class... A>
   static constexpr GradientReport compare(const CheckOptions& options, const Value& value, Result& cotangent,
                                           auto derived, const A&... arguments) {
-    std::tuple<OwnedOf<Nth<I, A...>>...> copies{owned_as<OwnedOf<Nth<I, A...>>>(nth<I>(arguments...))...};
+    std::tuple<OwnedOf<Nth<Which, A...>>...> copies{owned_as<OwnedOf<Nth<Which, A...>>>(nth<Which>(arguments...))...};
     const auto all = [&]<int... k>(std::integer_sequence<int, k...>) {
       return std::tie(substitute<k>(copies, arguments)...);
     }(UpTo<sizeof...(A)>{});
     FunctionComparison comparison(value, all, copies);
-    std::apply([&](auto&... copy) { (comparison.describe(I, copy), ...); }, copies);
+    std::apply([&](auto&... copy) { (comparison.describe(Which, copy), ...); }, copies);
     comparison.expect(cotangent, derived);
-    return comparison.run(options, any_leaf<IsSinglePrecision, std::tuple<Result, Nth<I, A...>...>>());
+    return comparison.run(options, any_leaf<IsSinglePrecision, std::tuple<Result, Nth<Which, A...>...>>());
   }
 
   template <int order, class F, class... A>
   static constexpr GradientReport check(const CheckOptions& options, const F& f, const A&... arguments) {
     const auto value = pullback::eval(f);
-    const auto backward = pullback::vjp<I...>(f);
+    const auto backward = pullback::vjp<Which...>(f);
     auto cotangent = value(arguments...);
     const bool finite = randomize(cotangent, options.seed);
     auto pulled = backward(arguments..., cotangent);
@@ -134,7 +134,7 @@ struct Checker {
       if (!report) return report;
       for_each_real(std::get<0>(pulled), [](auto& weight) { weight = 0; });
       randomize(std::get<1>(pulled), options.seed + 1);
-      auto twice = pullback::vjp<I...>(backward)(arguments..., cotangent, pulled);
+      auto twice = pullback::vjp<Which...>(backward)(arguments..., cotangent, pulled);
       report = compare(options, backward, pulled, std::move(std::get<1>(twice)), arguments..., cotangent);
       report.order = 2;
     }
@@ -143,46 +143,46 @@ struct Checker {
 };
 
 // The checker of every argument, from number `next` on, that has a derivative.
-template <class Arguments, int next = 0, int... I>
+template <class Arguments, int next = 0, int... Which>
 constexpr auto checker_of_all() {
   if constexpr (next == std::tuple_size_v<Arguments>) {
-    static_assert(sizeof...(I) > 0, "pullback: an integer argument has no derivative; pass a double.");
-    return Checker<I...>{};
+    static_assert(sizeof...(Which) > 0, "pullback: an integer argument has no derivative; pass a double.");
+    return Checker<Which...>{};
   } else if constexpr (any_leaf<IsDifferentiable, PartOf<Arguments, next>>()) {
-    return checker_of_all<Arguments, next + 1, I..., next>();
+    return checker_of_all<Arguments, next + 1, Which..., next>();
   } else {
-    return checker_of_all<Arguments, next + 1, I...>();
+    return checker_of_all<Arguments, next + 1, Which...>();
   }
 }
 
-template <int order, int... I, class... A>
+template <int order, int... Which, class... A>
 constexpr GradientReport check_derivatives(const CheckOptions& options, const auto& f, const A&... arguments) {
-  if constexpr (sizeof...(I) > 0) return Checker<I...>::template check<order>(options, f, arguments...);
+  if constexpr (sizeof...(Which) > 0) return Checker<Which...>::template check<order>(options, f, arguments...);
   else return checker_of_all<std::tuple<A...>>().template check<order>(options, f, arguments...);
 }
 
 }  // namespace detail
 
-// Compares f's derivatives in the arguments I, by default all that have one, with finite differences of its values.
-template <int... I, detail::Operands... A>
+// Compares f's derivatives in the arguments Which, by default all that have one, with finite differences of its values.
+template <int... Which, detail::Operands... A>
 constexpr GradientReport check_gradient(const auto& f, const A&... arguments) {
-  return detail::check_derivatives<1, I...>({}, f, arguments...);
+  return detail::check_derivatives<1, Which...>({}, f, arguments...);
 }
-template <int... I, class F, detail::Operands... A>
+template <int... Which, class F, detail::Operands... A>
   requires(!detail::Operands<F>)
 constexpr GradientReport check_gradient(const CheckOptions& options, const F& f, const A&... arguments) {
-  return detail::check_derivatives<1, I...>(options, f, arguments...);
+  return detail::check_derivatives<1, Which...>(options, f, arguments...);
 }
 
 // The same, and then the second derivatives against finite differences of the first.
-template <int... I, detail::Operands... A>
+template <int... Which, detail::Operands... A>
 constexpr GradientReport check_hessian(const auto& f, const A&... arguments) {
-  return detail::check_derivatives<2, I...>({}, f, arguments...);
+  return detail::check_derivatives<2, Which...>({}, f, arguments...);
 }
-template <int... I, class F, detail::Operands... A>
+template <int... Which, class F, detail::Operands... A>
   requires(!detail::Operands<F>)
 constexpr GradientReport check_hessian(const CheckOptions& options, const F& f, const A&... arguments) {
-  return detail::check_derivatives<2, I...>(options, f, arguments...);
+  return detail::check_derivatives<2, Which...>(options, f, arguments...);
 }
 
 }  // namespace pullback

@@ -15,18 +15,18 @@
 
 namespace pullback::detail {
 
-template <class I>
+template <class Int>
 struct SteeringLog {
-  std::vector<I> entries;
+  std::vector<Int> entries;
 };
 
 // Appends a size, an index, a choice or an array of them to the workspace's log.
 struct Witness {
   static constexpr const char* name = "witness";
   static constexpr Traits traits = trait::check | trait::pinned | trait::serial;
-  template <class I, class X>
-  static void run(auto& context, I& y, X x) {
-    std::vector<I>& log = context.memory->workspace().template attached<SteeringLog<I>>().entries;
+  template <class Int, class X>
+  static void run(auto& context, Int& y, X x) {
+    std::vector<Int>& log = context.memory->workspace().template attached<SteeringLog<Int>>().entries;
     if constexpr (is_view<X>) {
       Block<X::rank> all{{}, Order::row_major, 0, x.size()};
       for (int axis = 0; axis < X::rank; ++axis) log.push_back(all.extent[axis] = x.extent[axis]);
@@ -69,7 +69,7 @@ class Dependence {
 
  private:
   static constexpr void witness(V x) {
-    if (!x.is_constant()) emit<Witness>(x.builder, Type::i64, {x});
+    if (!x.is_constant()) add_step<Witness>(x.builder, Type::i64, {x});
   }
 
   static constexpr void witness_indices(V step) {

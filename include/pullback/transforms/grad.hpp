@@ -37,15 +37,15 @@ constexpr bool is_real_scalar() {
 
 template <class Choice, bool with_value>
 struct Gradient;
-template <int... I, bool with_value>
-struct Gradient<Chosen<I...>, with_value> {
+template <int... Which, bool with_value>
+struct Gradient<Chosen<Which...>, with_value> {
   static constexpr bool is_derivative = true;
-  using Choice = Chosen<I...>;
+  using Choice = Chosen<Which...>;
 
   template <class Default, class... A>
   static constexpr auto* result() {
     if constexpr (with_value && Choice::template exist_among<A...>)
-      return static_cast<std::tuple<std::tuple_element_t<0, Default>, OwnedOf<Nth<I, A...>>...>*>(nullptr);
+      return static_cast<std::tuple<std::tuple_element_t<0, Default>, OwnedOf<Nth<Which, A...>>...>*>(nullptr);
     else return static_cast<typename Choice::template Owned<A...>*>(nullptr);
   }
   template <class Default, class... A>
@@ -63,7 +63,7 @@ struct Gradient<Chosen<I...>, with_value> {
             Choice::template on_layouts<false>(unbundle<typename Choice::template Pack<A...>, 1>(all), arguments...);
         if constexpr (with_value) {
           const auto number = unbundle<Expr<form::Scalar<FormOf<R>::type>, unnamed>>(all);
-          if constexpr (sizeof...(I) == 1) return std::tuple{number, gradient};
+          if constexpr (sizeof...(Which) == 1) return std::tuple{number, gradient};
           else return std::apply([&](const auto&... one) { return std::tuple{number, one...}; }, gradient);
         } else {
           return gradient;
@@ -78,7 +78,7 @@ struct Gradient<Chosen<I...>, with_value> {
 
   template <class... A>
   static constexpr auto stand_in(const A&... arguments) {
-    if constexpr (with_value && Choice::template exist_among<A...>) return std::tuple{0.0, nth<I>(arguments...)...};
+    if constexpr (with_value && Choice::template exist_among<A...>) return std::tuple{0.0, nth<Which>(arguments...)...};
     else return Choice::stand_in(arguments...);
   }
 };
@@ -112,22 +112,22 @@ struct VectorJacobian {
 
 }  // namespace detail
 
-// The gradient of a real scalar function in the arguments I, by default the first. Several give a tuple.
-template <int... I, class F>
+// The gradient of a real scalar function in the arguments Which, by default the first. Several give a tuple.
+template <int... Which, class F>
 constexpr auto grad(const F& f) {
-  return detail::Transform<detail::Gradient<detail::Choose<I...>, false>, F>(f);
+  return detail::Transform<detail::Gradient<detail::Choose<Which...>, false>, F>(f);
 }
 
 // The flat tuple of the value and each gradient.
-template <int... I, class F>
+template <int... Which, class F>
 constexpr auto value_and_grad(const F& f) {
-  return detail::Transform<detail::Gradient<detail::Choose<I...>, true>, F>(f);
+  return detail::Transform<detail::Gradient<detail::Choose<Which...>, true>, F>(f);
 }
 
-// Takes f's arguments and a cotangent of its result. Gives the result, and the cotangent of the arguments I.
-template <int... I, class F>
+// Takes f's arguments and a cotangent of its result. Gives the result, and the cotangent of the arguments Which.
+template <int... Which, class F>
 constexpr auto vjp(const F& f) {
-  return detail::Transform<detail::VectorJacobian<detail::Choose<I...>>, F>(f);
+  return detail::Transform<detail::VectorJacobian<detail::Choose<Which...>>, F>(f);
 }
 
 }  // namespace pullback

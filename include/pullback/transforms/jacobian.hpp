@@ -138,10 +138,10 @@ inline constexpr bool is_tuple = requires { std::tuple_size<T>::value; } && Comp
 
 template <class Choice, bool second_order>
 struct Jacobian;
-template <int... I, bool second_order>
-struct Jacobian<Chosen<I...>, second_order> {
+template <int... Which, bool second_order>
+struct Jacobian<Chosen<Which...>, second_order> {
   static constexpr bool is_derivative = true;
-  using Choice = Chosen<I...>;
+  using Choice = Chosen<Which...>;
   template <class Default, class... A>
   using Result = Default;
 
@@ -151,12 +151,12 @@ struct Jacobian<Chosen<I...>, second_order> {
       const auto opened = Choice::template open_variables<F>(arguments...);
       const auto value = Choice::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
       using R = std::remove_const_t<decltype(value)>;
-      using Xs = std::tuple<Nth<I, A...>...>;
+      using Xs = std::tuple<Nth<Which, A...>...>;
       static_assert(
           !is_complex(FlatForm<Xs>::type) && !is_complex(FlatForm<R>::type) && is_differentiable(FlatForm<R>::type),
           "pullback: jacobian and hessian take real arguments and results; pass real and imaginary parts apart, or use "
           "pb::vjp.");
-      constexpr bool several = second_order ? sizeof...(I) > 1 : is_tuple<R>;
+      constexpr bool several = second_order ? sizeof...(Which) > 1 : is_tuple<R>;
       using All = Blocks<std::conditional_t<several, R, std::tuple<R>>, Xs, second_order>;
       const auto all = close<All>(opened, bundle_results<F>(opened.trace_, value));
       if constexpr (!several) return All::template row<0>(all, PartsOf<Xs>{});
@@ -173,17 +173,17 @@ struct Jacobian<Chosen<I...>, second_order> {
 }  // namespace detail
 
 // The matrix with a row for each number in f's result and a column for each in the argument, or a scalar if both are
-// scalars. Several arguments I give a tuple of these, and a tuple result one such for each of its parts.
-template <int... I, class F>
+// scalars. Several arguments Which give a tuple of these, and a tuple result one such for each of its parts.
+template <int... Which, class F>
 constexpr auto jacobian(const F& f) {
-  return detail::Transform<detail::Jacobian<detail::Choose<I...>, false>, F>(f);
+  return detail::Transform<detail::Jacobian<detail::Choose<Which...>, false>, F>(f);
 }
 
-// The Jacobian of the gradient. Several arguments I give a tuple of rows of blocks.
-template <int... I, class F>
+// The Jacobian of the gradient. Several arguments Which give a tuple of rows of blocks.
+template <int... Which, class F>
 constexpr auto hessian(const F& f) {
-  using Gradient = decltype(grad<I...>(f));
-  return detail::Transform<detail::Jacobian<detail::Choose<I...>, true>, Gradient>(grad<I...>(f));
+  using Gradient = decltype(grad<Which...>(f));
+  return detail::Transform<detail::Jacobian<detail::Choose<Which...>, true>, Gradient>(grad<Which...>(f));
 }
 
 }  // namespace pullback

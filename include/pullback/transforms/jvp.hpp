@@ -61,16 +61,16 @@ struct HessianVector {
 
 }  // namespace detail
 
-// Takes f's arguments and a tangent of the arguments I. Gives the result and its tangent.
-template <int... I, class F>
+// Takes f's arguments and a tangent of the arguments Which. Gives the result and its tangent.
+template <int... Which, class F>
 constexpr auto jvp(const F& f) {
-  return detail::Transform<detail::JacobianVector<detail::Choose<I...>>, F>(f);
+  return detail::Transform<detail::JacobianVector<detail::Choose<Which...>>, F>(f);
 }
 
-// Takes f's arguments and a direction in the arguments I. Gives the Hessian times that direction.
-template <int... I, class F>
+// Takes f's arguments and a direction in the arguments Which. Gives the Hessian times that direction.
+template <int... Which, class F>
 constexpr auto hvp(const F& f) {
-  return detail::Transform<detail::HessianVector<detail::Choose<I...>>, F>(f);
+  return detail::Transform<detail::HessianVector<detail::Choose<Which...>>, F>(f);
 }
 
 }  // namespace pullback

@@ -41,15 +41,15 @@ struct Seeding {
   }
 };
 
-template <class F, bool marking, int... I>
+template <class F, bool marking, int... Which>
 struct AlongSeed {
   [[no_unique_address]] F f;
 
   template <class... A>
   constexpr auto operator()(const auto& seed, const A&... arguments) const {
-    const auto opened = Chosen<I...>::template open_variables<F>(arguments...);
-    const auto value = Chosen<I...>::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
-    using Recipe = Seeding<flat_layout<std::tuple<Nth<I, A...>...>>(),
+    const auto opened = Chosen<Which...>::template open_variables<F>(arguments...);
+    const auto value = Chosen<Which...>::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
+    using Recipe = Seeding<flat_layout<std::tuple<Nth<Which, A...>...>>(),
                            flat_layout<std::remove_const_t<decltype(value)>>(), marking>;
     return close<Recipe, form::Dense<Type::f64, Kind::matrix, dynamic, 1>>(opened, bundle_of(opened.trace_, value),
                                                                            seed);
@@ -61,14 +61,14 @@ struct FlatSize {
 };
 
 // What a workspace keeps for one function.
-template <class I>
+template <class Which>
 struct SparsePlan {
-  using Numbers = std::vector<Delayed<double, I>>;
-  using Log = SteeringLog<Delayed<Index, I>>;
+  using Numbers = std::vector<Delayed<double, Which>>;
+  using Log = SteeringLog<Delayed<Index, Which>>;
 
   bool valid = false;
   Log steering;
-  Colouring<I> colouring;
+  Colouring<Which> colouring;
   Numbers seed;
   Numbers product;
 
@@ -94,32 +94,32 @@ struct SparsePlan {
     if (!valid || state.log.entries != steering.entries) {
       valid = false;
       steering = state.log;
-      colouring = Colouring<I>(rows, cols, symmetric, {seed.data(), mark, &state}, work.limits.bytes,
-                               symmetric ? "sparse_hessian" : "sparse_jacobian");
+      colouring = Colouring<Which>(rows, cols, symmetric, {seed.data(), mark, &state}, work.limits.bytes,
+                                   symmetric ? "sparse_hessian" : "sparse_jacobian");
       valid = true;
     }
 
-    for (I colour = 0; colour == 0 || colour < colouring.seeds.size(); ++colour) {
+    for (Which colour = 0; colour == 0 || colour < colouring.seeds.size(); ++colour) {
       const bool exists = colour < colouring.seeds.size();
       if (exists) set_seeds(colour, 1);
       run(call, false);
       if (colour == 0) give_pattern(result, rows, cols);  // Only now can nothing fail.
       if (!exists) break;
       set_seeds(colour, 0);
-      const I* source = colouring.sources.data() + colouring.targets.start(colour);
+      const Which* source = colouring.sources.data() + colouring.targets.start(colour);
       auto* values = result.valuePtr();
-      for (const I target : colouring.targets[colour])
+      for (const Which target : colouring.targets[colour])
         values[target] = typename Matrix::Scalar(product[std::size_t(*source++)]);
     }
   }
 
  private:
-  void set_seeds(I colour, double value) {
-    for (const I j : colouring.seeds[colour]) seed[std::size_t(j)] = value;
+  void set_seeds(Which colour, double value) {
+    for (const Which j : colouring.seeds[colour]) seed[std::size_t(j)] = value;
   }
 
   void give_pattern(auto& result, Index rows, Index cols) const {
-    const Lists<I>& pattern = colouring.pattern;
+    const Lists<Which>& pattern = colouring.pattern;
     if (result.rows() != rows || result.cols() != cols || !result.isCompressed()) result.resize(rows, cols);
     result.resizeNonZeros(Index(pattern.items.size()));
     std::copy(pattern.starts.begin(), pattern.starts.end(), result.outerIndexPtr());
@@ -132,8 +132,8 @@ struct SparsePlanFor : SparsePlan<int> {};
 
 template <class F, bool symmetric, class Choice>
 class SparseJacobian;
-template <class F, bool symmetric, int... I>
-class SparseJacobian<F, symmetric, Chosen<I...>> {
+template <class F, bool symmetric, int... Which>
+class SparseJacobian<F, symmetric, Chosen<Which...>> {
  public:
   constexpr explicit SparseJacobian(const F& f) : f_(f) {}
   constexpr SparseJacobian(const SparseJacobian& other) : f_(other.f_) {}
@@ -143,7 +143,7 @@ class SparseJacobian<F, symmetric, Chosen<I...>> {
   template <class... A>
   auto operator()(const A&... arguments) const {
     if constexpr (accepts<A...>()) {
-      Eigen::SparseMatrix<Native<FlatForm<std::tuple<Nth<I, A...>...>>::type>, 0, int> result;
+      Eigen::SparseMatrix<Native<FlatForm<std::tuple<Nth<Which, A...>...>>::type>, 0, int> result;
       struct Hold {
         std::atomic_flag* flag;
         ~Hold() {
@@ -174,7 +174,7 @@ class SparseJacobian<F, symmetric, Chosen<I...>> {
     if constexpr (!plain) return false;
     else
       return []<class... E>(const Group<E...>*) {
-        return Chosen<I...>::template accepts<F, sizeof...(E), E...>();
+        return Chosen<Which...>::template accepts<F, sizeof...(E), E...>();
       }(static_cast<SignatureOf<A...>*>(nullptr));
   }
 
@@ -182,10 +182,10 @@ class SparseJacobian<F, symmetric, Chosen<I...>> {
   static void fill(const F& f, Workspace& work, auto& result, const A&... arguments) {
     auto& plan = work.attached<SparsePlanFor<SparseJacobian, SignatureOf<A...>>>();
     Index cols = 0;
-    evaluate_into(FlatSize{}, work, cols, nth<I>(arguments...)...);
+    evaluate_into(FlatSize{}, work, cols, nth<Which>(arguments...)...);
     const auto call = [&](bool marking) {
-      if (marking) evaluate_into(AlongSeed<F, true, I...>{f}, work, plan.product, plan.seed, arguments...);
-      else evaluate_into(AlongSeed<F, false, I...>{f}, work, plan.product, plan.seed, arguments...);
+      if (marking) evaluate_into(AlongSeed<F, true, Which...>{f}, work, plan.product, plan.seed, arguments...);
+      else evaluate_into(AlongSeed<F, false, Which...>{f}, work, plan.product, plan.seed, arguments...);
     };
     plan.evaluate(
         work, result, cols, symmetric,
@@ -200,16 +200,16 @@ class SparseJacobian<F, symmetric, Chosen<I...>> {
 }  // namespace detail
 
 // The Jacobian as an `Eigen::SparseMatrix`, with a row for each number in f's result and a column for each in the
-// arguments I, in the order of `pb::flatten`. It stores every entry that is not zero by structure.
-template <int... I, class F>
+// arguments Which, in the order of `pb::flatten`. It stores every entry that is not zero by structure.
+template <int... Which, class F>
 constexpr auto sparse_jacobian(const F& f) {
-  return detail::SparseJacobian<F, false, detail::Choose<I...>>(f);
+  return detail::SparseJacobian<F, false, detail::Choose<Which...>>(f);
 }
 
 // The Hessian in the same way, with both triangles.
-template <int... I, class F>
+template <int... Which, class F>
 constexpr auto sparse_hessian(const F& f) {
-  return detail::SparseJacobian<decltype(grad<I...>(f)), true, detail::Choose<I...>>(grad<I...>(f));
+  return detail::SparseJacobian<decltype(grad<Which...>(f)), true, detail::Choose<Which...>>(grad<Which...>(f));
 }
 
 }  // namespace pullback

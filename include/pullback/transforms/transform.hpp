@@ -118,14 +118,14 @@ constexpr Value seed_for(V like, V seed, int operand) {
 }
 
 // The arguments that a transform differentiates in.
-template <int... I>
+template <int... Which>
 struct Chosen {
   // Their derivatives: one alone, and several as a tuple.
   template <class... A>
-  using Pack = std::conditional_t<sizeof...(I) == 1, Nth<(0 + ... + I) * int(sizeof...(I) == 1), A...>,
-                                  std::tuple<Nth<I, A...>...>>;
+  using Pack = std::conditional_t<sizeof...(Which) == 1, Nth<(0 + ... + Which) * int(sizeof...(Which) == 1), A...>,
+                                  std::tuple<Nth<Which, A...>...>>;
   template <class... A>
-  static constexpr bool exist_among = ((I >= 0 && I < int(sizeof...(A))) && ...);
+  static constexpr bool exist_among = ((Which >= 0 && Which < int(sizeof...(A))) && ...);
   template <class... A>
   static constexpr auto* owned() {
     if constexpr (exist_among<A...>) return static_cast<OwnedOf<Pack<A...>>*>(nullptr);
@@ -137,14 +137,15 @@ struct Chosen {
   // `derivatives`, a `Pack`, with the sparse patterns of the chosen arguments.
   template <bool seed, class... A>
   static constexpr auto on_layouts(const auto& derivatives, [[maybe_unused]] const A&... arguments) {
-    if constexpr (has_layout<Pack<A...>>()) return on_layout_of<seed>(Pack<A...>{nth<I>(arguments...)...}, derivatives);
+    if constexpr (has_layout<Pack<A...>>())
+      return on_layout_of<seed>(Pack<A...>{nth<Which>(arguments...)...}, derivatives);
     else return derivatives;
   }
 
   // Whether f can be differentiated on the first `count` of these arguments. Says why not.
   template <class F, int count, class... A>
   static constexpr bool accepts() {
-    constexpr bool exist = ((I >= 0 && I < count) && ...);
+    constexpr bool exist = ((Which >= 0 && Which < count) && ...);
     if constexpr (demand<exist, Mistake::missing_argument, F>()) {
       // On the very types that f will get, since each other choice would instantiate it once more.
       using Variables = decltype(bound(open_variables<F>(std::declval<const A&>()...)));
@@ -152,8 +153,8 @@ struct Chosen {
         return std::is_invocable_v<const F&, decltype(argument<k, A...>(std::declval<Variables>(),
                                                                         std::declval<Nth<k, A...>>()))...>;
       }(UpTo<count>{});
-      constexpr bool floating = (any_leaf<IsDifferentiable, Nth<I, A...>>() && ...);
-      constexpr bool distinct = ((times_chosen(I) == 1) && ...);
+      constexpr bool floating = (any_leaf<IsDifferentiable, Nth<Which, A...>>() && ...);
+      constexpr bool distinct = ((times_chosen(Which) == 1) && ...);
       return demand<callable, Mistake::argument_count, F>() && demand<floating, Mistake::integer_argument, F>() &&
              demand<distinct, Mistake::repeated_argument, F>();
     }
@@ -163,13 +164,13 @@ struct Chosen {
   // Has the type of the derivatives, so that no other error follows a refusal.
   template <class... A>
   static constexpr auto stand_in([[maybe_unused]] const A&... arguments) {
-    if constexpr (exist_among<A...>) return Pack<A...>{nth<I>(arguments...)...};
+    if constexpr (exist_among<A...>) return Pack<A...>{nth<Which>(arguments...)...};
     else return 0.0;
   }
 
   template <class F>
   static constexpr auto open_variables(const auto&... arguments) {
-    return open<Varying, F>(bundle_of(trace_of(arguments...), nth<I>(arguments...)...));
+    return open<Varying, F>(bundle_of(trace_of(arguments...), nth<Which>(arguments...)...));
   }
 
   // f on the arguments numbered k, with the opened variables in place of the chosen ones.
@@ -180,7 +181,7 @@ struct Chosen {
   }
 
  private:
-  static constexpr int times_chosen(int k) { return (0 + ... + int(I == k)); }
+  static constexpr int times_chosen(int k) { return (0 + ... + int(Which == k)); }
 
   template <int k, class... A>
   static constexpr auto argument(const auto& variables, const Nth<k, A...>& given) {
@@ -190,7 +191,7 @@ struct Chosen {
       constexpr int first = [] {
         int leaves = 0;
         bool found = false;
-        ((found = found || I == k, leaves += found ? 0 : leaf_count<Nth<I, A...>>()), ...);
+        ((found = found || Which == k, leaves += found ? 0 : leaf_count<Nth<Which, A...>>()), ...);
         return leaves;
       }();
       return unbundle<Nth<k, A...>, first>(variables);
@@ -198,8 +199,8 @@ struct Chosen {
   }
 };
 
-template <int... I>
-using Choose = std::conditional_t<sizeof...(I) == 0, Chosen<0>, Chosen<I...>>;
+template <int... Which>
+using Choose = std::conditional_t<sizeof...(Which) == 0, Chosen<0>, Chosen<Which...>>;
 
 struct Evaluation {
   template <class Default, class... A>

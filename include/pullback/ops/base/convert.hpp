@@ -86,7 +86,7 @@ struct FromParts {
 
 constexpr Value stop_gradient(Handle auto x) {
   if (x.is_constant() || !is_differentiable(x.type())) return x;
-  if (!is_small(x)) return emit<StopGradient>(x.builder, x.type(), {x}, x.shape());
+  if (!is_small(x)) return add_step<StopGradient>(x.builder, x.type(), {x}, x.shape());
   Values all = elements_of(x, int(x.static_size()));
   for (Value& one : all) one = stop_gradient(decltype(x)(one));
   return from_elements(x, all, x.shape());
@@ -94,7 +94,7 @@ constexpr Value stop_gradient(Handle auto x) {
 
 // The value of `accurate` with the derivatives of `smooth`.
 constexpr Value surrogate(Handle auto accurate, Value smooth) {
-  return emit<Surrogate>(accurate.builder, smooth.type(), {accurate, smooth}, smooth.shape());
+  return add_step<Surrogate>(accurate.builder, smooth.type(), {accurate, smooth}, smooth.shape());
 }
 
 }  // namespace pullback::detail

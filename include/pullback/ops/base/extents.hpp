@@ -31,7 +31,7 @@ constexpr Value same_size(Handle auto expected, Value actual, int operand = 1, i
   if (a == b) return a;
   const bool swapped = b.is_constant() && !a.is_constant();
   const std::int64_t code = operand << 8 | axis << 1 | int(swapped);
-  const Value check = emit<SameSize>(expected.builder, Type::i64, {swapped ? b : a, swapped ? a : b}, {}, code);
+  const Value check = add_step<SameSize>(expected.builder, Type::i64, {swapped ? b : a, swapped ? a : b}, {}, code);
   return builder[builder.canonical(check.id)];
 }
 
@@ -52,7 +52,7 @@ constexpr Value joint_size(Handle auto a, Value b, int axis) {
     return narrow.equals(1) || direct(wide) ||
            (wide.is<JointSize>() && (direct(wide.input(0)) || direct(wide.input(1))));
   };
-  return covers(a, b) ? a : covers(b, a) ? b : emit<JointSize>(a.builder, Type::i64, {a, b}, {}, axis);
+  return covers(a, b) ? a : covers(b, a) ? b : add_step<JointSize>(a.builder, Type::i64, {a, b}, {}, axis);
 }
 
 // Its result is the start of a range that lies within an extent.
@@ -79,7 +79,7 @@ constexpr bool is_known_within(Value start, Value count, Value extent) {
 
 constexpr Value within(Handle auto start, Value count, Value extent, int axis) {
   if (is_known_within(start, count, extent)) return start;
-  return emit<Within>(start.builder, Type::i64, {start, count, extent}, {}, axis);
+  return add_step<Within>(start.builder, Type::i64, {start, count, extent}, {}, axis);
 }
 
 struct Count {
@@ -93,7 +93,7 @@ struct Count {
 
 // An integer from the user, fit to be an extent.
 constexpr Value checked_count(Handle auto n) {
-  return n.is_constant() && n.attribute() >= 0 ? n : emit<Count>(n.builder, Type::i64, {n});
+  return n.is_constant() && n.attribute() >= 0 ? n : add_step<Count>(n.builder, Type::i64, {n});
 }
 
 // The extents of x that are not in the bit set `axes`.

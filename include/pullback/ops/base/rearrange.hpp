@@ -32,7 +32,7 @@ constexpr Value broadcast(Handle auto x, const Values& shape, std::int64_t added
     if (added == 2) return pick(x, shape, 0, repeats_rows ? 0 : 1, 0);
     return pick(x, shape, 0, repeats_rows ? 0 : last, last == 1 ? 0 : 1);
   }
-  return emit<Broadcast>(x.builder, x.type(), {x}, shape, added).with_mask(x.masked);
+  return add_step<Broadcast>(x.builder, x.type(), {x}, shape, added).with_mask(x.masked);
 }
 
 // Axis k of the result is the axis that the attribute's kth hexadecimal digit names.
@@ -67,7 +67,7 @@ constexpr Value permute(V x, std::int64_t digits) {
   if (x.template is<Permute>()) return permute(V(x.input(0).with_mask(x.masked)), composed);
   if (x.template is<Fill>()) return fill(V(x.input(0).with_mask(x.masked)), shape);
   if (is_small(x)) return pick(x, shape, 0, 1, shape[0].attribute());
-  return emit<Permute>(x.builder, x.type(), {x}, shape, digits).with_mask(x.masked);
+  return add_step<Permute>(x.builder, x.type(), {x}, shape, digits).with_mask(x.masked);
 }
 
 // Swaps the last two axes.
@@ -91,7 +91,7 @@ struct Flip {
 };
 
 constexpr Value flip(Handle auto x, std::int64_t axes) {
-  return emit<Flip>(x.builder, x.type(), {x}, x.shape(), axes).with_mask(x.masked);
+  return add_step<Flip>(x.builder, x.type(), {x}, x.shape(), axes).with_mask(x.masked);
 }
 
 // The same elements, row by row, in another shape of the same size.
@@ -115,7 +115,7 @@ constexpr Value reshape_unchecked(V x, const Values& shape) {
   if (shape.empty()) return take<Slice>(x, starts_at(x, -1, x.rank()), {}, all_axes(x.rank()));
   if (x.template is<Reshape>()) return reshape_unchecked(V(x.input(0).with_mask(x.masked)), shape);
   if (is_small(x) && unrolled_size(shape) > 0) return pick(x, shape, 0, shape.back().attribute(), 1);
-  return emit<Reshape>(x.builder, x.type(), {x}, shape).with_mask(x.masked);
+  return add_step<Reshape>(x.builder, x.type(), {x}, shape).with_mask(x.masked);
 }
 
 // A size that is known only once another step has run, such as a check.
@@ -134,7 +134,7 @@ constexpr Value reshape(V x, Values shape) {
   if (own.is_constant() && size.is_constant() && own != size) return zeros(x, shape);
   if (own != size && !checked.is_constant()) {
     for (Value& n : shape)
-      if (!n.is_constant()) n = shape.size() == 1 ? checked : emit<After>(x.builder, Type::i64, {n, checked});
+      if (!n.is_constant()) n = shape.size() == 1 ? checked : add_step<After>(x.builder, Type::i64, {n, checked});
   }
   return reshape_unchecked(x, shape);
 }

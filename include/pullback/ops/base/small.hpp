@@ -30,7 +30,7 @@ struct Fill {
 };
 
 constexpr Value fill(Handle auto x, const Values& shape) {
-  return shape.empty() ? x : emit<Fill>(x.builder, x.type(), {x}, shape).with_mask(x.masked);
+  return shape.empty() ? x : add_step<Fill>(x.builder, x.type(), {x}, shape).with_mask(x.masked);
 }
 constexpr Value zeros(Handle auto like, const Values& shape) { return fill(constant(like, 0), shape); }
 constexpr Value zeros_like(Handle auto x) { return zeros(x, x.shape()); }
@@ -51,7 +51,7 @@ constexpr Value from_elements(Handle auto first, const Values& all, const Values
   if (shape.empty()) return all[0];
   bool masked = true;
   for (const Value& x : all) masked = masked && (x.masked || x.equals(0));
-  return emit<Elements>(first.builder, first.type(), all, shape).with_mask(masked);
+  return add_step<Elements>(first.builder, first.type(), all, shape).with_mask(masked);
 }
 
 // Element k, row by row, of a scalar or an array of fixed size.
@@ -96,7 +96,7 @@ struct FromElements {
     Values shape;
     for (int axis = 0; axis < Form::rank; ++axis) shape.push(integer(anchor.builder, Form::extents[axis]));
     if constexpr (sizeof...(x) == 0) return fill(decltype(anchor)(constant(anchor.builder, Form::type, 0)), shape);
-    else return emit<Elements>(anchor.builder, Form::type, {converted(x, Form::type)...}, shape);
+    else return add_step<Elements>(anchor.builder, Form::type, {converted(x, Form::type)...}, shape);
   }
 };
 

@@ -30,7 +30,7 @@ template <class Monoid, Handle V>
 constexpr Value reduce(V x, const Values& shape, std::int64_t axes) {
   if (axes == 0 && has_shape(x, shape)) return x;
   if (!is_small(x) || (!shape.empty() && unrolled_size(shape) == 0) || (Monoid::traits & trait::masks) != 0)
-    return emit<Reduce<Monoid>>(x.builder, x.type(), {x}, shape, axes).with_mask(x.masked);
+    return add_step<Reduce<Monoid>>(x.builder, x.type(), {x}, shape, axes).with_mask(x.masked);
   const int cols = int(x.extent(x.rank() - 1).attribute());
   const bool keeps_cols = (axes >> (x.rank() - 1) & 1) == 0 && !shape.back().equals(1);
   const bool keeps_rows = x.rank() == 2 && (axes & 1) == 0 && !shape[0].equals(1);

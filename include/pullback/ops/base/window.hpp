@@ -104,14 +104,14 @@ constexpr Value take(Handle auto x, const Values& starts, const Values& shape, s
   }
   Values inputs{x};
   inputs.append(starts);
-  return emit<Take<Place>>(x.builder, x.type(), inputs, shape, attribute).with_mask(x.masked);
+  return add_step<Take<Place>>(x.builder, x.type(), inputs, shape, attribute).with_mask(x.masked);
 }
 
 template <class Place>
 constexpr Value put(Handle auto value, Value base, const Values& starts, std::int64_t attribute = 0) {
   Values inputs{value, base};
   inputs.append(starts);
-  return emit<Put<Place>>(value.builder, base.type(), inputs, base.shape(), attribute)
+  return add_step<Put<Place>>(value.builder, base.type(), inputs, base.shape(), attribute)
       .with_mask(value.masked && is_zeros(base));
 }
 

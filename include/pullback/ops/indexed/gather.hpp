@@ -61,11 +61,11 @@ struct ScatterAdd {
 constexpr Value gather_slices(Handle auto table, Value ids, int axis = 0) {
   Values shape = table.shape();
   shape[axis] = ids.extent(0);
-  return emit<Gather>(table.builder, table.type(), {table, ids}, shape, axis).with_mask(table.masked);
+  return add_step<Gather>(table.builder, table.type(), {table, ids}, shape, axis).with_mask(table.masked);
 }
 
 constexpr Value scatter_add(Handle auto slices, Value base, Value ids, int axis = 0) {
-  return emit<ScatterAdd>(slices.builder, base.type(), {slices, base, ids}, base.shape(), axis)
+  return add_step<ScatterAdd>(slices.builder, base.type(), {slices, base, ids}, base.shape(), axis)
       .with_mask(slices.masked && is_zeros(base));
 }
 
@@ -124,7 +124,7 @@ constexpr Value flat_ids(V indices, const Values& extents) {
   const V rows = merge_leading(indices, indices.rank() - 1);
   Values inputs{rows};
   inputs.append(extents);
-  return emit<FlatIds>(indices.builder, Type::i64, inputs, {rows.extent(0)});
+  return add_step<FlatIds>(indices.builder, Type::i64, inputs, {rows.extent(0)});
 }
 
 template <int depth>
@@ -172,42 +172,42 @@ concept EigenAll = std::same_as<T, Eigen::internal::all_t>;
 template <class T>
 concept Selector = IdVector<T> || EigenAll<T> || IntegerOperand<T>;
 
-template <Selector I>
+template <Selector Key>
 constexpr int selected_size(int extent) {
-  if constexpr (EigenAll<I>) return extent;
-  else if constexpr (IdVector<I>) return FormOf<I>::extents[0] == 1 ? dynamic : FormOf<I>::extents[0];
+  if constexpr (EigenAll<Key>) return extent;
+  else if constexpr (IdVector<Key>) return FormOf<Key>::extents[0] == 1 ? dynamic : FormOf<Key>::extents[0];
   else return 1;
 }
 
 namespace form {
 
-template <class F, Name Tree, IdOperand I>
-  requires(FormOf<I>::rank > 0)
-constexpr auto subscript(const Expr<F, Tree>& x, const I& indices) {
+template <class F, Name Tree, IdOperand Key>
+  requires(FormOf<Key>::rank > 0)
+constexpr auto subscript(const Expr<F, Tree>& x, const Key& indices) {
   if constexpr (EigenForm<F>) {
-    static_assert(VectorForm<F> && IdVector<I>,
+    static_assert(VectorForm<F> && IdVector<Key>,
                   "pullback: x(indices) takes two vectors; write X(indices, Eigen::all) or pb::gather.");
-    return record<GatherAlong, VectorLike<F, selected_size<I>(dynamic)>>(x, indices);
+    return record<GatherAlong, VectorLike<F, selected_size<Key>(dynamic)>>(x, indices);
   } else {
-    return record<GatherAlong, AtRank<F, F::rank - 1 + FormOf<I>::rank>>(x, indices);
+    return record<GatherAlong, AtRank<F, F::rank - 1 + FormOf<Key>::rank>>(x, indices);
   }
 }
 
-template <EigenForm F, Name Tree, Selector I, Selector J>
-  requires(!IntegerOperand<I> || !IntegerOperand<J>)
-constexpr auto subscript(const Expr<F, Tree>& x, const I& rows, const J& cols) {
-  using To = Resized<F, selected_size<I>(F::rows), selected_size<J>(F::cols)>;
-  if constexpr (EigenAll<I> && EigenAll<J>) {
+template <EigenForm F, Name Tree, Selector Key, Selector Other>
+  requires(!IntegerOperand<Key> || !IntegerOperand<Other>)
+constexpr auto subscript(const Expr<F, Tree>& x, const Key& rows, const Other& cols) {
+  using To = Resized<F, selected_size<Key>(F::rows), selected_size<Other>(F::cols)>;
+  if constexpr (EigenAll<Key> && EigenAll<Other>) {
     return x;
-  } else if constexpr (IntegerOperand<I>) {
+  } else if constexpr (IntegerOperand<Key>) {
     return subscript(x.row(rows), Eigen::internal::all_t{}, cols);
-  } else if constexpr (IntegerOperand<J>) {
+  } else if constexpr (IntegerOperand<Other>) {
     return subscript(x.col(cols), rows, Eigen::internal::all_t{});
   } else {
-    static_assert(F::rank == 2 || (F::cols == 1 && EigenAll<J>) || (F::rows == 1 && EigenAll<I>),
+    static_assert(F::rank == 2 || (F::cols == 1 && EigenAll<Other>) || (F::rows == 1 && EigenAll<Key>),
                   "pullback: a vector has one axis to index; write x(indices).");
-    if constexpr (EigenAll<J>) return record<Selection<true, false>, To>(x, rows);
-    else if constexpr (EigenAll<I>) return record<Selection<false, true>, To>(x, cols);
+    if constexpr (EigenAll<Other>) return record<Selection<true, false>, To>(x, rows);
+    else if constexpr (EigenAll<Key>) return record<Selection<false, true>, To>(x, cols);
     else return record<Selection<true, true>, To>(x, rows, cols);
   }
 }
@@ -237,13 +237,13 @@ template <int Depth = detail::dynamic, detail::Operand Params, detail::Operand I
 constexpr auto gather_nd(const Params& params, const Indices& indices) {
   using namespace detail;
   using F = FormOf<Params>;
-  using I = FormOf<Indices>;
-  static_assert(IdOperand<Indices> && I::rank > 0,
+  using Ids = FormOf<Indices>;
+  static_assert(IdOperand<Indices> && Ids::rank > 0,
                 "pullback: gather_nd takes an array of integers; give one row for each slice.");
-  constexpr int depth = known_size(Depth, known_size(I::extents[I::rank > 0 ? I::rank - 1 : 0], F::rank));
+  constexpr int depth = known_size(Depth, known_size(Ids::extents[Ids::rank > 0 ? Ids::rank - 1 : 0], F::rank));
   static_assert(depth >= 0 && depth <= F::rank,
                 "pullback: the indices address more axes than there are; give them fewer columns.");
-  return record<GatherNd<depth>, AtRank<F, I::rank - 1 + F::rank - depth>>(params, indices);
+  return record<GatherNd<depth>, AtRank<F, Ids::rank - 1 + F::rank - depth>>(params, indices);
 }
 
 // Zeros of this shape, with each updates[i...] added at indices[i..., :].

@@ -20,15 +20,15 @@ constexpr const char* name_of(Role role) {
 struct CheckedIds {
   static constexpr const char* name = "check_ids";
   static constexpr Traits traits = trait::view | trait::check | trait::dynamic_node;
-  template <Id I>
-  static constexpr View<I, 1> view(auto& context, View<I, 1> /*y*/, View<I, 1> ids, Index end) {
+  template <Id Int>
+  static constexpr View<Int, 1> view(auto& context, View<Int, 1> /*y*/, View<Int, 1> ids, Index end) {
     const auto role = Role(context.attribute);
     check_ids(context.label, name_of(role), ids, end, role == Role::segment_ids);
     return ids;
   }
   static constexpr bool may_be_negative(std::int64_t role) { return Role(role) == Role::segment_ids; }
   static constexpr Value of(Handle auto ids, Value end, Role role) {
-    return emit<CheckedIds>(ids.builder, ids.type(), {ids, end}, ids.shape(), int(role));
+    return add_step<CheckedIds>(ids.builder, ids.type(), {ids, end}, ids.shape(), int(role));
   }
 };
 
@@ -41,7 +41,7 @@ struct IdCount {
     y = id_count(context.label, name_of(role), ids, role == Role::segment_ids);
   }
   static constexpr Value of(Handle auto ids, Role role = Role::indices) {
-    return emit<IdCount>(ids.builder, Type::i64, {ids}, {}, int(role));
+    return add_step<IdCount>(ids.builder, Type::i64, {ids}, {}, int(role));
   }
 };
 
@@ -50,7 +50,7 @@ struct Histogram {
   static constexpr Traits traits = trait::dynamic_node;
   static constexpr void run(auto& /*context*/, View<Index, 1> y, auto ids) { count_ids(y, ids); }
   static constexpr Value of(Handle auto ids, Value count) {
-    return emit<Histogram>(ids.builder, Type::i64, {ids}, {count});
+    return add_step<Histogram>(ids.builder, Type::i64, {ids}, {count});
   }
 };
 
@@ -60,7 +60,7 @@ struct LastPosition {
   static constexpr Traits traits = trait::dynamic_node;
   static constexpr void run(auto& /*context*/, View<Index, 1> y, auto ids) { find_last(y, ids); }
   static constexpr Value of(Handle auto ids) {
-    return emit<LastPosition>(ids.builder, Type::i64, {ids}, {IdCount::of(ids)});
+    return add_step<LastPosition>(ids.builder, Type::i64, {ids}, {IdCount::of(ids)});
   }
 };
 

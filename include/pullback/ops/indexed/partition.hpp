@@ -24,8 +24,8 @@ struct Partitioning {
     const Value count = count_from(num_partitions);
     const Value ids = CheckedIds::of(all.ids, count, Role::partitions);
     const Value length = ids.extent(0);
-    const Value posts = emit<Fenceposts>(data.builder, Type::i64, {count});
-    const Value plan = emit<PartitionPlan>(data.builder, Type::none, {ids, count});
+    const Value posts = add_step<Fenceposts>(data.builder, Type::i64, {count});
+    const Value plan = add_step<PartitionPlan>(data.builder, Type::none, {ids, count});
     const Value order = add_result(plan, 0, Type::i64, {length});
     const Value offsets = add_result(plan, 1, Type::i64, {posts});
     data.builder->sum_shortcut = {true, &PartSum<V>::offer};
@@ -101,7 +101,7 @@ struct StitchingParts {
   static constexpr const char* name = "dynamic_stitch";
   template <Handle V>
   static constexpr Value lower(V indices, V index_offsets, V data, V data_offsets) {
-    if (index_offsets != data_offsets) emit<SameParts>(data.builder, Type::i64, {index_offsets, data_offsets});
+    if (index_offsets != data_offsets) add_step<SameParts>(data.builder, Type::i64, {index_offsets, data_offsets});
     const Labelled<V> all(data, indices);
     return stitch(all.ids, all.rows);
   }

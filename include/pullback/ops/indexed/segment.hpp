@@ -22,7 +22,7 @@ constexpr Value on_matrices(const Values& given, V ids, Value count, std::int64_
   arrays.push(ids);
   if (D::keeps_rows) arrays.push(count);
   else shape[0] = count;
-  return reshape_unchecked(V(emit<D>(ids.builder, arrays[0].type(), arrays, {shape[0], width}, attribute)), shape);
+  return reshape_unchecked(V(add_step<D>(ids.builder, arrays[0].type(), arrays, {shape[0], width}, attribute)), shape);
 }
 
 struct SegmentSum {

@@ -16,7 +16,7 @@ struct Cholesky {
     linalg::cholesky_all<fixed_order<Context>>(context, l, a);
   }
   static constexpr Value of(Handle auto a) {
-    return emit<Cholesky>(a.builder, a.type(), {a}, a.shape(), order_bits(a));
+    return add_step<Cholesky>(a.builder, a.type(), {a}, a.shape(), order_bits(a));
   }
   template <Handle V>
   static constexpr Value pull(V g, V l, const Site& /*in*/) {

@@ -29,7 +29,7 @@ struct Cofactors {
     inputs[0] = w;
     bool masked = false;
     for (const Value& x : inputs) masked = masked || x.masked;
-    return emit<Cofactors>(a.builder, a.type(), inputs, a.shape(), order_bits(a)).with_mask(masked);
+    return add_step<Cofactors>(a.builder, a.type(), inputs, a.shape(), order_bits(a)).with_mask(masked);
   }
   template <Handle V>
   static constexpr Values pull(V g, V /*y*/, const Site& in) {
@@ -93,7 +93,7 @@ struct DeterminantOf {
   template <Handle V>
   static constexpr Value lower(V x) {
     const V a = for_determinant<A>(x, type);
-    return emit<Determinant>(a.builder, type, {a, lu_factors(a)}, batch_of(a), order_bits(a));
+    return add_step<Determinant>(a.builder, type, {a, lu_factors(a)}, batch_of(a), order_bits(a));
   }
 };
 
@@ -104,7 +104,7 @@ struct LogDeterminantOf {
   static constexpr Value lower(V x) {
     const V a = for_determinant<A>(x, type);
     const Values batch = batch_of(a);
-    const V both = emit<LogDeterminant>(a.builder, Type::none, {a, lu_factors(a)}, {}, order_bits(a));
+    const V both = add_step<LogDeterminant>(a.builder, Type::none, {a, lu_factors(a)}, {}, order_bits(a));
     const V sign = add_result(both, 0, type, batch);
     return bundle(a.builder, {sign, add_result(both, 1, real_of(type), batch)});
   }

@@ -43,7 +43,7 @@ struct Eigh {
     const Values batch = batch_of(v);
     V left = g[0] ? V(down_columns(V(converted(g[0], v.type())), v)) * V(conj(v)) : Value{};
     if (g[1]) {
-      const V gaps = converted(V(emit<InverseGaps>(v.builder, y[0].type(), {y[0]}, v.shape())), v.type());
+      const V gaps = converted(V(add_step<InverseGaps>(v.builder, y[0].type(), {y[0]}, v.shape())), v.type());
       const V turns = V(batch_product(V(transposed(v)), with_phase(g[1], v), batch)) * gaps;
       const V moved = batch_product(V(conj(v)), turns, batch);
       left = left ? left + moved : moved;
@@ -62,7 +62,7 @@ struct Eigh {
     if (!is_complex(v.type())) return g;
     const V along = imag(V(sum(g * v, 1 << (v.rank() - 2))));
     const V turning = map<MakeComplex>(V(constant(along, 0)), along).with_mask(g.masked);
-    return g - V(down_columns(turning, v)) * V(emit<InverseAnchors>(v.builder, v.type(), {v}, v.shape()));
+    return g - V(down_columns(turning, v)) * V(add_step<InverseAnchors>(v.builder, v.type(), {v}, v.shape()));
   }
 };
 
@@ -72,7 +72,7 @@ struct EighOf {
   template <Handle V>
   static constexpr Value lower(V x) {
     const V a = fold_matrix(V(square_matrices<A>(x, Vectors::type)), linalg::hermitian_part);
-    const V both = emit<Eigh>(a.builder, Type::none, {a});
+    const V both = add_step<Eigh>(a.builder, Type::none, {a});
     const V values = add_result(both, 0, real_of(a.type()), shape_without(a, 1 << (a.rank() - 1)));
     const V vectors = add_result(both, 1, a.type(), a.shape());
     return bundle(a.builder, {values, in_form<Vectors>(vectors)});

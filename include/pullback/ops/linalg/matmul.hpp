@@ -36,7 +36,7 @@ constexpr Value batch_product(V a, Value b, const Values& batch, bool negated = 
   if (is_small(a) && is_small(b) && unrolled_size(shape) > 0) return negated ? -V(MatMul::of(a, b)) : MatMul::of(a, b);
   const bool guarded = a.masked || b.masked;
   const std::int64_t flags = (guarded ? matrix_flag::guarded : 0) | (negated ? matrix_flag::negated : 0);
-  return emit<BatchProduct>(a.builder, a.type(), {a, b}, shape, flags).with_mask(guarded);
+  return add_step<BatchProduct>(a.builder, a.type(), {a, b}, shape, flags).with_mask(guarded);
 }
 
 // The form of a product or a solution: an Eigen matrix of that size, or a tensor with the batch axes of both.

@@ -113,7 +113,7 @@ struct TransposeIf {
 template <Handle V>
 constexpr Value transposed_if(V x, Value set, const Values& shape) {
   if (set.is_constant()) return set.equals(0) ? x : transposed(x);
-  return emit<TransposeIf>(x.builder, x.type(), {x, set}, shape).with_mask(x.masked);
+  return add_step<TransposeIf>(x.builder, x.type(), {x, set}, shape).with_mask(x.masked);
 }
 template <Handle V>
 constexpr Value chosen(V set, Value if_set, Value otherwise) {
@@ -146,7 +146,8 @@ struct FoldMatrix {
 
 template <Handle V>
 constexpr Value fold_matrix(V x, const linalg::Folding& folding) {
-  if (!is_small(x)) return emit<FoldMatrix>(x.builder, x.type(), {x}, x.shape(), folding.code()).with_mask(x.masked);
+  if (!is_small(x))
+    return add_step<FoldMatrix>(x.builder, x.type(), {x}, x.shape(), folding.code()).with_mask(x.masked);
   const int columns = int(x.extent(1).attribute());
   Values all(unrolled_size(x.shape()));
   for (int e = 0; e < all.size(); ++e) {
@@ -190,9 +191,9 @@ constexpr Value lu_factors(Handle auto a) {
   if (order_bits(a) != 0) return a;
   // The extent as a's own step names it, which no later check changes.
   const Value n{a.builder, a.builder->extent(a.id, a.rank() - 1)};
-  const auto size = [&](std::int64_t code) { return emit<FactorSize>(a.builder, Type::i64, {n}, {}, code); };
-  return emit<LuFactors>(a.builder, a.type(), {a},
-                         with_matrix(batch_of(a), size(a.rank() > 2), size(bytes_of(a.type()))));
+  const auto size = [&](std::int64_t code) { return add_step<FactorSize>(a.builder, Type::i64, {n}, {}, code); };
+  return add_step<LuFactors>(a.builder, a.type(), {a},
+                             with_matrix(batch_of(a), size(a.rank() > 2), size(bytes_of(a.type()))));
 }
 
 // Whether a is another value's transpose, whose factors then serve both.

@@ -54,7 +54,7 @@ template <class Method, Handle V>
 constexpr Value System<Method, V>::solve(V b) const {
   const Values shape = with_matrix(joint_batch(a, b), rows_of(a), columns_of(b));
   const std::int64_t attribute = order_bits(a) | flags | (b.masked ? matrix_flag::guarded : 0);
-  return emit<Solve<Method>>(a.builder, a.type(), {a, b, means, transposed}, shape, attribute).with_mask(b.masked);
+  return add_step<Solve<Method>>(a.builder, a.type(), {a, b, means, transposed}, shape, attribute).with_mask(b.masked);
 }
 
 struct ByLu {
@@ -160,7 +160,7 @@ struct Inverse {
   }
   template <Handle V>
   static constexpr Value of(V a, Value factors) {
-    return emit<Inverse>(a.builder, a.type(), {a, factors}, a.shape(), order_bits(a));
+    return add_step<Inverse>(a.builder, a.type(), {a, factors}, a.shape(), order_bits(a));
   }
   template <Handle V>
   static constexpr Value pull(V g, V y, const Site& /*in*/) {

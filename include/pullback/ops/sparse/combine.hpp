@@ -41,10 +41,10 @@ struct Join {
 
   constexpr Join(V left_keys, V right_keys) {
     Builder* builder = left_keys.builder;
-    const Value order = emit<SortOrder>(builder, Type::i64, {right_keys}, right_keys.shape());
+    const Value order = add_step<SortOrder>(builder, Type::i64, {right_keys}, right_keys.shape());
     const Value sorted = gather_points(right_keys, {order});
-    const Value count = emit<MatchCount>(builder, Type::i64, {left_keys, sorted});
-    const Value pairs = emit<Matches>(builder, Type::none, {left_keys, sorted, order});
+    const Value count = add_step<MatchCount>(builder, Type::i64, {left_keys, sorted});
+    const Value pairs = add_step<Matches>(builder, Type::none, {left_keys, sorted, order});
     left = add_result(pairs, 0, Type::i64, {count});
     right = add_result(pairs, 1, Type::i64, {count});
   }
@@ -147,8 +147,8 @@ struct Aligning {
     } else {
       for (int axis = 0; axis < rank; ++axis)
         if (x.ids[axis] != seed.ids[axis])
-          emit<SameIds>(first.builder, Type::i64, {x.ids[axis], conform(V(seed.ids[axis]), x.values.shape())}, {},
-                        axis);
+          add_step<SameIds>(first.builder, Type::i64, {x.ids[axis], conform(V(seed.ids[axis]), x.values.shape())}, {},
+                            axis);
       return seed.values;
     }
   }

@@ -15,7 +15,7 @@ struct OverEntries {
   static constexpr Value factor(const Site& in, int k) { return in[k].with_mask(in.attribute != 0); }
   static constexpr Value of(Handle auto a, Value b, Value rows, Value columns, const Values& shape) {
     const bool guarded = a.masked || b.masked;
-    return emit<D>(a.builder, a.type(), {a, b, rows, columns}, shape, guarded).with_mask(guarded);
+    return add_step<D>(a.builder, a.type(), {a, b, rows, columns}, shape, guarded).with_mask(guarded);
   }
   template <Handle V>
   static constexpr Value push(const V* tangents, V y, const Site& in) {

@@ -73,11 +73,11 @@ auto read_field(const Matrix& x, const Keeper& keeper) {
 }
 
 // Makes x the matrix with these distinct entries. If it has their pattern already, only its values change.
-template <EigenSparse Matrix, class T, Id I>
-void write_entries(Matrix& x, const View<T, 1>& values, const View<I, 1>& rows, const View<I, 1>& columns,
+template <EigenSparse Matrix, class T, Id Int>
+void write_entries(Matrix& x, const View<T, 1>& values, const View<Int, 1>& rows, const View<Int, 1>& columns,
                    Index row_count, Index column_count, const Keeper& keeper) {
-  const View<I, 1>& outer = Matrix::IsRowMajor ? rows : columns;
-  const View<I, 1>& inner = Matrix::IsRowMajor ? columns : rows;
+  const View<Int, 1>& outer = Matrix::IsRowMajor ? rows : columns;
+  const View<Int, 1>& inner = Matrix::IsRowMajor ? columns : rows;
   const Index count = values.size();
   const auto fits = [&](auto position) {
     bool same = x.rows() == row_count && x.cols() == column_count && entry_count(x) == count;

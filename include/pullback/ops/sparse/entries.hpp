@@ -48,13 +48,14 @@ constexpr Value gather_points(Handle auto x, const Values& ids) {
   if (x.template is<Fill>()) return fill(x.input(0).with_mask(x.masked), ids[0].shape());
   Values inputs{x};
   inputs.append(ids);
-  return emit<GatherPoints>(x.builder, x.type(), inputs, ids[0].shape()).with_mask(x.masked);
+  return add_step<GatherPoints>(x.builder, x.type(), inputs, ids[0].shape()).with_mask(x.masked);
 }
 
 constexpr Value add_points(Handle auto values, Value base, const Values& ids) {
   Values inputs{values, base};
   inputs.append(ids);
-  return emit<AddPoints>(values.builder, base.type(), inputs, base.shape()).with_mask(values.masked && is_zeros(base));
+  return add_step<AddPoints>(values.builder, base.type(), inputs, base.shape())
+      .with_mask(values.masked && is_zeros(base));
 }
 
 // The ids along one axis of a sparse tensor, fit to index a dense axis. One of size 1 may be stretched.
@@ -62,16 +63,16 @@ struct DenseIds {
   static constexpr const char* name = "dense_ids";
   static constexpr Traits traits = trait::view | trait::check;
   static constexpr std::int64_t may_stretch = 16;
-  template <Id I>
-  static constexpr I zero = 0;
-  template <Id I>
-  static constexpr View<I, 1> view(auto& context, View<I, 1> /*y*/, View<I, 1> ids, Index sparse, Index dense) {
+  template <Id Int>
+  static constexpr Int zero = 0;
+  template <Id Int>
+  static constexpr View<Int, 1> view(auto& context, View<Int, 1> /*y*/, View<Int, 1> ids, Index sparse, Index dense) {
     const int axis = int(context.attribute & 15);
-    if (dense == 1 && (context.attribute & may_stretch) != 0) return repeated(const_cast<I&>(zero<I>), ids);
+    if (dense == 1 && (context.attribute & may_stretch) != 0) return repeated(const_cast<Int&>(zero<Int>), ids);
     if (dense != sparse)
       fail<ShapeError>(context.label, "the dense operand has size %td, where axis %d of the sparse one has %td", dense,
                        axis, sparse);
-    if (dense > std::numeric_limits<I>::max())
+    if (dense > std::numeric_limits<Int>::max())
       fail<LimitError>(context.label, "axis %d has size %td, but this op takes at most %td", axis, dense,
                        max_narrow_extent);
     return ids;
@@ -94,8 +95,8 @@ struct Entries {
   constexpr int rank() const { return ids.size(); }
 
   constexpr V into(int axis, Value dense_extent, bool stretch = false) const {
-    return emit<DenseIds>(values.builder, ids[axis].type(), {ids[axis], shape[axis], dense_extent}, ids[axis].shape(),
-                          axis | (stretch ? DenseIds::may_stretch : 0));
+    return add_step<DenseIds>(values.builder, ids[axis].type(), {ids[axis], shape[axis], dense_extent},
+                              ids[axis].shape(), axis | (stretch ? DenseIds::may_stretch : 0));
   }
   constexpr V along(int axis) const { return into(axis, shape[axis]); }
 
@@ -119,7 +120,7 @@ struct KeyRanks {
     rank_keys(y, keys, order);
   }
   static constexpr Value of(Handle auto keys, bool may_skip) {
-    return emit<KeyRanks>(keys.builder, Type::i64, {converted(keys, Type::i64)}, keys.shape(), may_skip);
+    return add_step<KeyRanks>(keys.builder, Type::i64, {converted(keys, Type::i64)}, keys.shape(), may_skip);
   }
 };
 

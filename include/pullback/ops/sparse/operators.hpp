@@ -102,11 +102,10 @@ constexpr auto sparse_times(const S& s, const X& x) {
 template <bool distinct, class Stored, class... Part>
 constexpr auto sparse_transpose(const Sparse<distinct, Stored, Part...>& s) {
   detail::require_matrix<Sparse<distinct, Stored, Part...>>();
-  return std::apply(
-      []<class V, class I, class J, class M, class N>(const V& values, const I& i, const J& j, const M& m, const N& n) {
-        return Sparse<distinct, V, J, I, N, M>{{values, j, i, n, m}};
-      },
-      s.parts_);
+  return std::apply([]<class V, class Int, class J, class M, class N>(
+                        const V& values, const Int& i, const J& j, const M& m,
+                        const N& n) { return Sparse<distinct, V, J, Int, N, M>{{values, j, i, n, m}}; },
+                    s.parts_);
 }
 
 // The values once repeated entries are added up, in no particular order.

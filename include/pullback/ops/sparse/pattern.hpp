@@ -12,26 +12,26 @@ namespace pullback {
 namespace detail {
 
 // The entries' positions along one axis. At 32 bits they cost the loops that read them half the traffic.
-template <Id I>
+template <Id Int>
 struct SharedIds {
-  std::shared_ptr<const std::vector<I>> ids;
+  std::shared_ptr<const std::vector<Int>> ids;
 };
 inline constexpr Index max_narrow_extent = std::numeric_limits<std::int32_t>::max();
 
-template <Id I>
-struct Plain<SharedIds<I>> {
+template <Id Int>
+struct Plain<SharedIds<Int>> {
   using Form = form::Tensor<Type::i32, 1>;
-  using Owned = Tensor<I, 1>;
+  using Owned = Tensor<Int, 1>;
   static constexpr bool borrows = true;
-  static View<I, 1> view(const SharedIds<I>& x, const Keeper& keeper) {
+  static View<Int, 1> view(const SharedIds<Int>& x, const Keeper& keeper) {
     const auto& ids = *keeper.copy(x)->ids;  // The pattern may be a local that dies before the program runs.
-    return dense_view(const_cast<I*>(ids.data()), Order::row_major, ids.size());
+    return dense_view(const_cast<Int*>(ids.data()), Order::row_major, ids.size());
   }
 };
 
 // No dense operand may be as long as an axis beyond 32 bits, so along one only the order of the positions matters.
-template <Id I, Id Wide>
-SharedIds<I> narrow_ids(std::vector<Wide> wide, Index extent) {
+template <Id Int, Id Wide>
+SharedIds<Int> narrow_ids(std::vector<Wide> wide, Index extent) {
   if (extent > max_narrow_extent) {
     const auto all = [](std::vector<Wide>& x) { return dense_view(x.data(), Order::row_major, x.size()); };
     std::vector<Wide> order(wide.size());
@@ -40,7 +40,7 @@ SharedIds<I> narrow_ids(std::vector<Wide> wide, Index extent) {
     rank_keys(all(ranks), all(wide), all(order));
     wide.swap(ranks);
   }
-  return {std::make_shared<const std::vector<I>>(wide.begin(), wide.end())};
+  return {std::make_shared<const std::vector<Int>>(wide.begin(), wide.end())};
 }
 
 template <class T>

@@ -90,7 +90,7 @@ constexpr Value volume(Handle auto any, const Values& shape) {
   Index size = 1;
   for (const Value& n : shape)
     if (!n.is_constant() || n.attribute() < 0 || __builtin_mul_overflow(size, n.attribute(), &size))
-      return emit<Volume>(any.builder, Type::i64, shape);
+      return add_step<Volume>(any.builder, Type::i64, shape);
   return integer(any.builder, size);
 }
 
@@ -136,7 +136,7 @@ constexpr Values leading(Handle auto any, const Values& named, int rank) {
   Values order(rank);
   for (int k = 0; k < rank; ++k)
     order[k] = set >= 0 ? integer(any.builder, AxisAt::among(known, named.size(), set, k))
-                        : emit<AxisAt>(any.builder, Type::i64, named, {}, rank << 4 | k);
+                        : add_step<AxisAt>(any.builder, Type::i64, named, {}, rank << 4 | k);
   return order;
 }
 
@@ -183,7 +183,7 @@ constexpr Value rearranged(V x, const Values& order, Values shape = {}) {
     for (const V axis : order) shape.push(choose(axis, x.shape()));
   Values inputs{x};
   inputs.append(order);
-  return emit<Rearrange>(x.builder, x.type(), inputs, shape).with_mask(x.masked);
+  return add_step<Rearrange>(x.builder, x.type(), inputs, shape).with_mask(x.masked);
 }
 
 }  // namespace detail

@@ -99,11 +99,12 @@ constexpr auto slice_of(const X& x, const Starts& starts, const Sizes& sizes) {
 
 namespace form {
 
-template <Type type, int Rank, Name Tree, IntegerOperand... I>
-constexpr auto subscript(const Expr<Tensor<type, Rank>, Tree>& x, const I&... index) {
-  static_assert(sizeof...(I) <= Rank,
+template <Type type, int Rank, Name Tree, IntegerOperand... Int>
+constexpr auto subscript(const Expr<Tensor<type, Rank>, Tree>& x, const Int&... index) {
+  static_assert(sizeof...(Int) <= Rank,
                 "pullback: there are more indices than the tensor has axes; give at most its rank.");
-  return record<ItemOf, AtRank<Tensor<type, Rank>, sizeof...(I) <= Rank ? Rank - int(sizeof...(I)) : 0>>(x, index...);
+  return record<ItemOf, AtRank<Tensor<type, Rank>, sizeof...(Int) <= Rank ? Rank - int(sizeof...(Int)) : 0>>(x,
+                                                                                                             index...);
 }
 
 }  // namespace form
@@ -154,8 +155,8 @@ constexpr auto slice(const detail::Operand auto& x, const detail::Integers auto&
                      const detail::Integers auto& sizes) {
   return detail::slice_of(x, starts, sizes);
 }
-template <detail::IntegerOperand I, detail::IntegerOperand N, std::size_t Starts, std::size_t Sizes>
-constexpr auto slice(const detail::Operand auto& x, const I (&starts)[Starts], const N (&sizes)[Sizes]) {
+template <detail::IntegerOperand Int, detail::IntegerOperand N, std::size_t Starts, std::size_t Sizes>
+constexpr auto slice(const detail::Operand auto& x, const Int (&starts)[Starts], const N (&sizes)[Sizes]) {
   return detail::slice_of(x, starts, sizes);
 }
 
