@@ -75,3 +75,12 @@ TEST_CASE("an entry that Ipopt was not told of is an error") {
   CHECK(values == std::array<double, 3>{2, 0, 3});
   CHECK_THROWS_AS(entries.write_values(Eigen::MatrixXd{{2, 1}, {0, 3}}.sparseView(), values.data()), pb::IndexError);
 }
+
+TEST_CASE("Ipopt starts outside the bounds, where the objective has no value") {
+  // x + 4 / x, whose least value is at 2.
+  const auto f = [](auto x) { return x.sum() + 4 * x.asDiagonal().llt().solve(Eigen::VectorXd::Ones(2)).sum(); };
+  const auto problem = pb::ipopt_problem(f, [](auto x) { return x(0) - x(1); }, Eigen::VectorXd::Zero(2).eval());
+  problem->lower.setConstant(0.01);
+  REQUIRE(solve(problem) == Ipopt::Solve_Succeeded);
+  CHECK((problem->solution.array() - 2).abs().maxCoeff() < 1e-6);
+}

@@ -101,3 +101,29 @@ TEST_CASE("bad data stops each solver") {
   pb::set_min_objective(opt, objective);
   CHECK_THROWS_AS(pb::optimize(opt, line), std::runtime_error);
 }
+
+TEST_CASE("A solver that throws leaves its last point in the parameters") {
+  pb::Objective objective(loss, start, X, y);
+  nlopt::opt opt(nlopt::LN_BOBYQA, 3);
+  opt.set_maxeval(100000);
+  pb::set_min_objective(opt, objective);
+  Line line = start;
+  CHECK_THROWS_AS(pb::optimize(opt, line), nlopt::roundoff_limited);
+  CHECK(is_solution(line));
+
+  // The way down leads out of the domain.
+  const auto floor = pb::custom([](double v) { return v > 0.5 ? v : throw std::domain_error("below the floor"); },
+                                [](auto g, auto, auto) { return g; });
+  LBFGSpp::LBFGSParam<double> settings;
+  LBFGSpp::LBFGSSolver<double> solver(settings);
+  double x = 10;
+  CHECK_THROWS_AS(pb::minimize(solver, [&](auto v) { return square(floor(v)); }, x), std::domain_error);
+  CHECK(x < 10);
+}
+
+TEST_CASE("An objective reads borrowed data in place") {
+  Eigen::VectorXd targets = y;
+  pb::Objective objective(loss, start, X, pb::ref(targets));
+  targets.setOnes();
+  CHECK(objective(objective.start()) == 4);
+}

@@ -108,3 +108,12 @@ TEST_CASE("the byte limit holds") {
   CHECK_THROWS_AS(step(random_matrix(20, 9), random_matrix(70, 20)), pb::LimitError);
   CHECK(work.bytes() <= 1000);
 }
+
+TEST_CASE("A result that the system has no memory for throws, and the output stays") {
+  // 2^60 bytes are more than any address space.
+  pb::Workspace work({.bytes = std::size_t{1} << 62});
+  const auto huge = pb::eval([](auto x, auto n) { return x.replicate(n, 1); });
+  Eigen::MatrixXd y = Eigen::VectorXd::Ones(3);
+  CHECK_THROWS_AS(huge.into(work, y)(Eigen::VectorXd::Ones(1).eval(), std::int64_t{1} << 57), pb::LimitError);
+  CHECK(y == Eigen::VectorXd::Ones(3));
+}

@@ -39,7 +39,9 @@ TEST_CASE("badly scaled inputs raise no false alarm, and hide no error") {
     CHECK_FALSE(pb::check_gradient<0>(scaled, x, rate, gain, offset, 1e-3));
   }
   CHECK(pb::check_gradient<0>(scaled, std::numbers::pi / 2, 1.0, 1.0, 0.0, 0.0));
-  CHECK(pb::check_gradient<0>(scaled, 0.3, 1.0, 1.0, 1e30, 0.0));
+  const pb::GradientReport drowned = pb::check_gradient<0>(scaled, 0.3, 1.0, 1.0, 1e30, 0.0);
+  CHECK((!drowned && !drowned.resolved));
+  CHECK_THAT(drowned.text(), ContainsSubstring("lost in rounding"));
   CHECK(pb::check_gradient<0>(scaled, 0.3F, 1.0F, 1.0F, 0.0F, 0.0F));
   CHECK_FALSE(pb::check_gradient<0>(scaled, 0.3F, 1.0F, 1.0F, 0.0F, 1e-3F));
   CHECK(pb::check_gradient<0>({.tolerance = 1e-2}, scaled, 0.3, 1.0, 1.0, 0.0, 1e-3));
@@ -107,4 +109,19 @@ TEST_CASE("a gradient that is rounding noise, at an exact fit, raises no false a
     return pb::square(0.1 * a + 0.2 * b - 0.3) + pb::square(0.7 * a - 0.1 * b - 0.6);
   };
   CHECK(pb::check_gradient(misfit, 1.0, 1.0));
+}
+
+TEST_CASE("A tiny number in a large array is checked on its own scale") {
+  const auto f = [](auto x, auto sign) {
+    const auto sine = pb::custom([](auto v, auto) { return sin(v); },
+                                 [](auto g, auto, auto v, auto s) { return std::tuple{g * s * cos(v), 0}; });
+    return x.squaredNorm() + sine(x(0), sign);
+  };
+  Eigen::VectorXd x = Eigen::VectorXd::Ones(100);
+  for (const double tiny : {1e-8, 1e-30}) {
+    x(0) = tiny;
+    CHECK(pb::check_gradient<0>(f, x, 1.0));
+    const pb::GradientReport report = pb::check_gradient<0>(f, x, -1.0);
+    CHECK((!report && report.resolved && report.count == 1 && report.position[0] == 0));
+  }
 }

@@ -102,17 +102,19 @@ class IpoptProblem : public Ipopt::TNLP, detail::BoundData<Parameters, Data...> 
 
   bool get_nlp_info(Index& n, Index& m, Index& jacobian_size, Index& hessian_size, IndexStyleEnum& style) override {
     n = Index(this->size()), m = Index(constraints_.size()), style = C_STYLE;
-    return detail::succeeds([&] {
-      const Eigen::VectorXd x = flatten(solution).template cast<double>();
+    const auto declare = [&] {
+      Eigen::VectorXd x = flatten(solution).template cast<double>();
       const Eigen::VectorXd ones = Eigen::VectorXd::Ones(m);
       // Checked here, since Ipopt leaks memory if `get_bounds_info` fails.
       check_size("solution", x, n), check_size("lower", lower, n), check_size("upper", upper, n);
       check_size("constraint_lower", constraint_lower, m), check_size("constraint_upper", constraint_upper, m);
+      move_inside_bounds(x);
       jacobian_entries_.declare(jacobian_at(x.data()), false);
       hessian_entries_.declare(hessian_at(x.data(), 1, ones.data()), true);
       jacobian_size = jacobian_entries_.size(), hessian_size = hessian_entries_.size();
       return true;
-    });
+    };
+    return detail::succeeds(declare, false);
   }
 
   bool get_bounds_info(Index n, double* x_lower, double* x_upper, Index m, double* g_lower, double* g_upper) override {
@@ -177,6 +179,17 @@ class IpoptProblem : public Ipopt::TNLP, detail::BoundData<Parameters, Data...> 
   static void give(const char* name, const Eigen::VectorXd& x, double* to, Index size) {
     check_size(name, x, size);
     detail::VectorMap(to, size) = x;
+  }
+
+  // As Ipopt does with its default `bound_push` and `bound_frac`, before it evaluates anything.
+  void move_inside_bounds(Eigen::VectorXd& x) const {
+    for (detail::Index i = 0; i < x.size(); ++i) {
+      const auto margin = [&](double bound) {
+        return 0.01 * std::min(std::max(1.0, std::abs(bound)), upper(i) - lower(i));
+      };
+      if (std::isfinite(lower(i))) x(i) = std::max(x(i), lower(i) + margin(lower(i)));
+      if (std::isfinite(upper(i))) x(i) = std::min(x(i), upper(i) - margin(upper(i)));
+    }
   }
 
   detail::ConstVectorMap at(const double* x) const { return {x, this->size()}; }

@@ -11,15 +11,15 @@ PULLBACK_DETAIL_BEGIN_QUIET
 
 namespace pullback {
 
-// Minimises `f(parameters, data...)` from `parameters`, which receives the solution. Returns the value there.
+// Minimises `f(parameters, data...)` from `parameters`, which receives the solution, or the last point if the solver
+// throws. Returns the value there.
 template <template <class> class LineSearch, class F, detail::Operands Parameters, detail::Operands... Data>
 double minimize(LBFGSpp::LBFGSSolver<double, LineSearch>& solver, const F& f, Parameters& parameters,
                 const Data&... data) {
   Objective objective(f, parameters, data...);
   Eigen::VectorXd x = objective.start();
   double value = 0;
-  solver.minimize(objective, x, value);
-  parameters = objective.unflatten(x);
+  detail::solve_into(parameters, x, [&] { solver.minimize(objective, x, value); });
   return value;
 }
 

@@ -58,14 +58,13 @@ void add_equality_constraint(nlopt::opt& opt, Objective<T...>& constraint, doubl
   opt.add_equality_constraint(detail::nlopt_callback_for(opt, constraint), &constraint, tolerance);
 }
 
-// Optimises from `parameters`, which receives the solution. Returns the value there.
+// Optimises from `parameters`, which receives the solution, or the last point if NLopt throws. Returns the value there.
 template <detail::Operands Parameters>
 double optimize(nlopt::opt& opt, Parameters& parameters) {
   const auto start = pullback::flatten(parameters);
   std::vector<double> x(start.begin(), start.end());
   double value = 0;
-  opt.optimize(x, value);
-  parameters = pullback::unflatten(x, parameters);
+  detail::solve_into(parameters, x, [&] { opt.optimize(x, value); });
   return value;
 }
 

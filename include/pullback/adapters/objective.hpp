@@ -12,10 +12,11 @@ PULLBACK_DETAIL_BEGIN_QUIET
 namespace pullback {
 namespace detail {
 
-// How an adapter holds its data. A lazy Eigen expression would dangle, so all that is not `pb::ref` or a view is
-// copied.
+// How an adapter holds its data. A lazy Eigen expression would dangle, so all but `pb::ref`, `pb::constant` and views
+// is copied.
 template <class T>
-using Held = typename std::conditional_t<EigenDense<T>, Owning<T>, std::type_identity<T>>::type;
+using Held = typename std::conditional_t<EigenDense<T> && !requires { Plain<T>::borrows; }, Owning<T>,
+                                         std::type_identity<T>>::type;
 
 using ConstVectorMap = Eigen::Map<const Eigen::VectorXd>;
 using VectorMap = Eigen::Map<Eigen::VectorXd>;
@@ -79,11 +80,12 @@ class BoundData {
 
 // For solvers that exceptions must not cross. A point where an op has no value is an ordinary event to them, but any
 // other error is a mistake, whose message would be lost if it were not printed.
-bool succeeds(const auto& evaluate) {
+bool succeeds(const auto& evaluate, [[maybe_unused]] bool may_step_back = true) {
 #ifdef __cpp_exceptions
   try {
     return evaluate();
-  } catch (const NumericError&) {
+  } catch (const NumericError& error) {
+    if (!may_step_back) std::fprintf(stderr, "%s\n", error.what());
     return false;
   } catch (const Error& error) {
     std::fprintf(stderr, "%s\n", error.what());
@@ -92,6 +94,22 @@ bool succeeds(const auto& evaluate) {
 #else
   return evaluate();
 #endif
+}
+
+// Runs a solver that moves x, and gives `parameters` its last point even if it throws.
+template <class Parameters>
+void solve_into(Parameters& parameters, const auto& x, const auto& solve) {
+#ifdef __cpp_exceptions
+  try {
+    solve();
+  } catch (...) {
+    parameters = pullback::unflatten(x, parameters);
+    throw;
+  }
+#else
+  solve();
+#endif
+  parameters = pullback::unflatten(x, parameters);
 }
 
 }  // namespace detail

@@ -138,9 +138,9 @@ constexpr auto fold(const Count& count, const Body& body, const State& state, co
   } else if constexpr (AnyTraced<std::invoke_result_t<Body, OwnedOf<State>, Index>>) {
     return trace_fold(trace_around(body, materialized<OwnedOf<State>>(state), Index(0)), count, body, state, budget...);
   } else {
-    if (to_native(count) < 0) fail<ShapeError>("fold", "the count %td is negative", Index(count));
+    if (to_index(count) < 0) fail<ShapeError>("fold", "the count %td is negative", Index(count));
     auto current = materialized<OwnedOf<State>>(state);
-    for (Index i = 0; i < to_native(count); ++i) current = materialized<OwnedOf<State>>(body(current, i));
+    for (Index i = 0; i < to_index(count); ++i) current = materialized<OwnedOf<State>>(body(current, i));
     return current;
   }
 }

@@ -164,8 +164,11 @@ struct Bridge {
 template <class Call, class Trace, class Fn>
 auto keep_callee(Trace* trace, const Fn& fn) {
   Index address = 0;
-  if constexpr (std::same_as<Trace, Recorder>)
-    address = reinterpret_cast<std::intptr_t>(trace->keeper().copy(Callee{&Call::call, trace->keeper().copy(fn)}));
+  if constexpr (std::same_as<Trace, Recorder>) {
+    const Fn* kept = trace->keeper().copy(fn);
+    if (!trace->is_probe) Frame::refuse_references_in(*kept, "opaque");
+    address = reinterpret_cast<std::intptr_t>(trace->keeper().copy(Callee{&Call::call, kept}));
+  }
   return lift(trace, address);
 }
 

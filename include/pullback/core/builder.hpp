@@ -84,11 +84,13 @@ struct Builder : Program {
   bool deriving = false;
   ForwardOverride forward_override;
   SumShortcut sum_shortcut;
-  bool shares_slopes = false;  // Several sweeps follow one another, so a slope that they share is worth a rounding.
-  bool dry = false;            // Nothing is lowered: the trace only shows whether the function runs at compile time.
+  bool shares_slopes = false;   // Several sweeps follow one another, so a slope that they share is worth a rounding.
+  bool audits_forward = false;  // Some op can tell only from its cotangent whether it has a derivative.
+  bool dry = false;             // Nothing is lowered: the trace only shows whether the function runs at compile time.
   int bucket[buckets]{};
   int next_in_bucket[max_steps + slack]{};
   int replacement[max_steps + slack]{};   // what a step was rewritten to
+  bool is_size[max_steps + slack]{};      // an extent, or arithmetic on extents and constants
   int equal_extent[max_steps + slack]{};  // the check that found an extent equal to another
 
   constexpr Builder() : Program{} {
@@ -114,10 +116,11 @@ struct Builder : Program {
 
   constexpr Value add(const Op* op, Type type, const Value* inputs, int count, const Value* extents, int rank,
                       std::int64_t attribute) {
+    if (type < Type::none) type = Type::i64;
     int* own = operands + operand_count;
     Name hash = op->id + Name(attribute) * 31 + Name(type);
     for (int k = 0; k < count; ++k) hash = hash * 8191 + Name(own[k] = inputs[k].id);
-    for (int k = 0; k < rank; ++k) own[count + k] = extents[k].id;  // Not hashed: a later check may rename an extent.
+    for (int k = 0; k < rank; ++k) is_size[own[count + k] = extents[k].id] = true;  // A check may rename it: no hash.
     int& head = bucket[hash * 0x9e3779b97f4a7c15 >> 52];
     const Traits traits = op->traits;
     for (int id = (traits & trait::unique) != 0 ? 0 : head; id != 0; id = next_in_bucket[id]) {
@@ -134,7 +137,8 @@ struct Builder : Program {
         return {this, known};
     }
     const int id = size++;
-    const int home = scope == 0 ? 0 : home_of(traits, type, own, count + rank);
+    if (type == Type::i64 || type == Type::boolean) is_size[id] = is_of_sizes(traits, own, count);
+    const int home = scope == 0 ? 0 : home_of(traits, type == Type::i64 && is_size[id], own, count + rank);
     steps[id] = {op, label, attribute, traits, operand_count, count, rank, home, type, deriving};
     operand_count += count + rank;
     next_in_bucket[id] = head;
@@ -151,18 +155,23 @@ struct Builder : Program {
     return {this, simpler.id};
   }
 
+  constexpr bool is_of_sizes(Traits traits, const int* inputs, int count) const {
+    bool all = (traits & (trait::elementwise | trait::constant)) != 0;
+    for (int k = 0; all && k < count; ++k) all = is_size[inputs[k]];
+    return all;
+  }
+
   // Work leaves a loop unless it may throw, since the loop may run zero times. Only sizes leave a branch.
-  constexpr int home_of(Traits traits, Type type, const int* own, int count) const {
+  constexpr int home_of(Traits traits, bool leaves_branches, const int* own, int count) const {
     if ((traits & trait::constant) != 0) return 0;
     if ((traits & trait::result) != 0) return steps[own[0]].scope;
     const bool checks = (traits & trait::check) != 0;
     if ((traits & trait::pinned) != 0 || (checks && (traits & trait::shape_check) == 0)) return scope;
-    const bool is_size = type == Type::i64 && (traits & trait::elementwise) != 0;
     int deepest = 0;
     for (int k = 0; k < count; ++k)
       if (steps[own[k]].scope > deepest) deepest = steps[own[k]].scope;
     int home = scope;
-    while (home > deepest && (is_size || has(home, trait::repeats))) home = steps[home].scope;
+    while (home > deepest && (leaves_branches || has(home, trait::repeats))) home = steps[home].scope;
     return home;
   }
 };

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <new>
 #include <stdexcept>
 
 namespace pullback {
@@ -41,6 +42,19 @@ template <class Kind, class... Values>
 #else
   std::fprintf(stderr, "%s\n", message);
   std::abort();
+#endif
+}
+
+// Runs code that allocates `count` elements outside a workspace.
+void allocate_or_fail([[maybe_unused]] const char* op, [[maybe_unused]] std::ptrdiff_t count, const auto& allocate) {
+#ifdef __cpp_exceptions
+  try {
+    allocate();
+  } catch (const std::bad_alloc&) {
+    fail<LimitError>(op, "the system refused the memory for %td elements", count);
+  }
+#else
+  allocate();
 #endif
 }
 

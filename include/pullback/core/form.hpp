@@ -86,11 +86,13 @@ constexpr Type common_type() {
   Type best = Type::boolean;
   int strongest = -1;
   bool complex = false;
+  // A signed 64-bit operand makes the result signed, and so exact, where C++ would make it unsigned.
+  const auto width = [](Type t) { return t == Type::i64 ? 3 : t == Type::u64 ? 2 : int(t == Type::u32); };
   auto meet = [&](Type type, bool weak, int rank) {
     const int strength = (is_differentiable(type) ? 6 : is_integer(type) ? 3 : 0) + (weak ? 0 : rank == 0 ? 1 : 2);
     complex = complex || is_complex(type);
-    if (strength > strongest || (strength == strongest && real_of(type) > best))
-      best = real_of(type), strongest = strength;
+    const bool wider = is_unsigned(best) || is_unsigned(type) ? width(type) > width(best) : real_of(type) > best;
+    if (strength > strongest || (strength == strongest && wider)) best = real_of(type), strongest = strength;
   };
   // Integers take the wider type, whatever their rank, unless they are literals.
   (meet(F::type, F::weak, is_integer(F::type) ? 1 : F::rank), ...);

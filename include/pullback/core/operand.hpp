@@ -28,7 +28,7 @@ concept PlainOperand = requires { typename Plain<T>::Form; };
 
 template <Number T>
 struct Plain<T> {
-  using Form = form::Scalar<std::same_as<T, std::int32_t> ? Type::i64 : type_of<T>>;
+  using Form = form::Scalar<std::same_as<T, std::int32_t> ? Type::i64 : user_type_of<T>>;
   using Owned = T;
 };
 
@@ -45,7 +45,7 @@ concept NativeNumber = Number<T> && std::same_as<T, Native<type_of<T>>>;
 
 template <class Range, class T, int Size>
 struct PlainRange {
-  using Form = form::Dense<type_of<T>, Kind::matrix, Size, 1>;
+  using Form = form::Dense<user_type_of<T>, Kind::matrix, Size, 1>;
   static constexpr bool in_place = NativeNumber<T> && requires(Range& x) { x.data(); };
 
   static constexpr auto view(const Range& x, const Keeper& keeper) {
@@ -83,7 +83,7 @@ struct Plain<std::array<std::array<T, Cols>, Rows>> {
   using Owned = std::array<std::array<T, Cols>, Rows>;
   static constexpr bool literal = true;
   static constexpr bool by_element = true;
-  static constexpr auto& element(auto& x, Index i) { return x[std::size_t(i) / Cols][std::size_t(i) % Cols]; }
+  static constexpr auto& element(auto& x, Index i) { return x.data()[std::size_t(i) / Cols][std::size_t(i) % Cols]; }
 };
 
 template <class T>
@@ -97,8 +97,8 @@ struct Plain<T> {
   using Element = typename T::Scalar;
   using Stored = Native<type_of<Element>>;
   static constexpr bool is_array = std::is_same_v<typename Eigen::internal::traits<T>::XprKind, Eigen::ArrayXpr>;
-  using Form =
-      form::Dense<type_of<Element>, is_array ? Kind::array : Kind::matrix, T::RowsAtCompileTime, T::ColsAtCompileTime>;
+  using Form = form::Dense<user_type_of<Element>, is_array ? Kind::array : Kind::matrix, T::RowsAtCompileTime,
+                           T::ColsAtCompileTime>;
   using Owned = typename T::PlainObject;
   static constexpr bool direct = (T::Flags & Eigen::DirectAccessBit) != 0;
 
@@ -130,8 +130,11 @@ struct Plain<T> {
     const auto fits = [](Index n, int fixed, int most) {
       return fixed == dynamic ? most == dynamic || n <= most : n == fixed;
     };
-    if (fits(rows, Form::rows, T::MaxRowsAtCompileTime) && fits(cols, Form::cols, T::MaxColsAtCompileTime))
-      x.resize(rows, cols);
+    if (!fits(rows, Form::rows, T::MaxRowsAtCompileTime) || !fits(cols, Form::cols, T::MaxColsAtCompileTime)) return;
+    if (T::MaxSizeAtCompileTime != dynamic || rows * cols == x.size()) return x.resize(rows, cols);
+    Owned fresh;  // Eigen frees before it allocates, and so would leave x dangling if that failed.
+    fresh.resize(rows, cols);
+    x.swap(fresh);
   }
 };
 

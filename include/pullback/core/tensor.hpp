@@ -91,7 +91,7 @@ class TensorView : public detail::Shaped<Rank> {
   template <std::integral... Int>
     requires(sizeof...(Int) == Rank)
   constexpr T& operator()(Int... index) const {
-    return data_[this->offset({detail::Index(detail::to_native(index))...})];
+    return data_[this->offset({detail::to_index(index)...})];
   }
 
  private:
@@ -100,7 +100,7 @@ class TensorView : public detail::Shaped<Rank> {
 
 template <class T, std::integral... Extent>
 constexpr TensorView<T, int(sizeof...(Extent))> view(T* data, Extent... extent) {
-  return {data, {detail::Index(detail::to_native(extent))...}};
+  return {data, {detail::to_index(extent)...}};
 }
 template <class T, std::size_t Rank>
 constexpr TensorView<T, int(Rank)> view(T* data, const std::array<detail::Index, Rank>& shape) {
@@ -121,7 +121,7 @@ class Tensor : public detail::Shaped<Rank> {
       : Base("Tensor", extents, sizeof(T)), elements_(Storage::Zero(this->size())) {}
   template <std::integral... Extent>
     requires(sizeof...(Extent) == Rank && Rank > 0)
-  explicit Tensor(Extent... extents) : Tensor(detail::Extents<Rank>{detail::Index(detail::to_native(extents))...}) {}
+  explicit Tensor(Extent... extents) : Tensor(detail::Extents<Rank>{detail::to_index(extents)...}) {}
   // `elements` come in row-major order.
   Tensor(const detail::Extents<Rank>& extents, std::initializer_list<T> elements) : Tensor(extents) {
     if (std::cmp_not_equal(elements.size(), this->size()))
@@ -164,12 +164,12 @@ class Tensor : public detail::Shaped<Rank> {
   template <std::integral... Int>
     requires(sizeof...(Int) == Rank)
   T& operator()(Int... index) {
-    return data()[this->offset({detail::Index(detail::to_native(index))...})];
+    return data()[this->offset({detail::to_index(index)...})];
   }
   template <std::integral... Int>
     requires(sizeof...(Int) == Rank)
   const T& operator()(Int... index) const {
-    return data()[this->offset({detail::Index(detail::to_native(index))...})];
+    return data()[this->offset({detail::to_index(index)...})];
   }
 
  private:
@@ -203,7 +203,7 @@ constexpr View<Native<type_of<T>>, Rank> native_view(const T* data, const auto& 
 
 template <class Array, class T, int Rank>
 struct PlainTensor {
-  using Form = form::Tensor<type_of<T>, Rank>;
+  using Form = form::Tensor<user_type_of<T>, Rank>;
   using Owned = pullback::Tensor<T, Rank>;
 
   static constexpr auto view(const Array& x, const Keeper& keeper) {

@@ -140,7 +140,7 @@ constexpr auto lift(Trace* trace, const T& x) {
     return [&]<std::size_t... i>(std::index_sequence<i...>) {
       const auto element = [&](std::size_t k) {
         if constexpr (requires { Plain<T>::by_element; }) return Plain<T>::element(x, Index(k));
-        else return x[k];
+        else return x.data()[k];
       };
       return record_traced<FromElements<Form>, Form>(anchor(trace), lift(trace, element(i))...);
     }(std::make_index_sequence<std::size_t(Form::rows * Form::cols)>{});
@@ -151,7 +151,7 @@ constexpr auto lift(Trace* trace, const T& x) {
   } else if constexpr (requires { Plain<T>::by_element; }) {
     using Element = Native<Form::type>;
     using Rows = Eigen::Matrix<Element, Form::rows, Form::cols, Form::cols == 1 ? Eigen::ColMajor : Eigen::RowMajor>;
-    return lift(trace, Eigen::Map<const Rows>(x[0].data()));
+    return lift(trace, Eigen::Map<const Rows>(x.front().data()));
   } else {
     auto view = Plain<T>::view(x, trace->keeper());
     if constexpr (!requires { Plain<T>::borrows; }) view = KeptCopy<decltype(view)>::of(view, trace->keeper());

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "pullback/kernels/ids.hpp"
+#include "pullback/kernels/math.hpp"
 
 namespace pullback::detail {
 
@@ -25,7 +26,7 @@ struct Gathering {
 struct Scattering {
   template <class V>
   PULLBACK_INLINE static constexpr void move(ElementOf<V>* table, const ElementOf<V>* list) {
-    store(table, V(load<V>(table) + load<V>(list)));
+    store(table, V(math::add(load<V>(table), load<V>(list))));
   }
   template <class V>
   PULLBACK_INLINE static constexpr void drop(const ElementOf<V>* /*list*/) {}
@@ -177,6 +178,22 @@ template <class T, int Rank, Id Int>
 constexpr void scatter_add_block(const View<T, Rank>& table, int axis, const View<Int, 1>& ids,
                                  const Block<Rank>& block, const T* list) {
   move_slices<Scattering>(table, axis, ids, block, list);
+}
+
+// About how often the commonest of these ids comes, from a sample. One that comes less than 1,000 times may count as 0.
+template <Id Int>
+Index most_repeats(auto& context, const View<Int, 1>& ids, Index count) {
+  constexpr Index spacing = 256;
+  if (ids.extent[0] < 4 * spacing) return 0;
+  const Index bins = std::min(count, ids.extent[0] / 16);  // Ids that share a bin can only make the estimate larger.
+  auto* seen = context.template scratch<Index>(bins);
+  std::fill_n(seen, bins, 0);
+  Index most = 0;
+  for (Index k = 0; k + spacing <= ids.extent[0]; k += spacing) {
+    const Index id = ids(k + Index(std::uint64_t(k) * 0x9e3779b97f4a7c15 >> 56));  // Ids may have a period.
+    if (id >= 0) most = std::max(most, ++seen[id % bins]);
+  }
+  return most * spacing;
 }
 
 // One pack of a list of single elements. It is put together in registers: stored one by one, it would stall its reader.

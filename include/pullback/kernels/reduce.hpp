@@ -142,12 +142,13 @@ constexpr void recur(const View<T, Rank>& y, const View<T, Rank>& a, const View<
       rest /= y.extent[k];
       to += i * y.stride[k], factor += i * a.stride[k], term += i * b.stride[k];
     }
-    T state = first;
+    using W = Doubled<T>;
+    W state = first;
     for (Index step = 0; step < length; ++step) {
       const Index i = backward ? length - 1 - step : step;
-      to[i * y.stride[axis]] = state;
-      const T kept = state == T(0) ? state : math::mul(factor[i * a.stride[axis]], state);
-      state = math::add(kept, term[i * b.stride[axis]]);
+      to[i * y.stride[axis]] = T(state);
+      const W kept = state == W(0) ? state : math::mul(W(factor[i * a.stride[axis]]), state);
+      state = math::add(kept, W(term[i * b.stride[axis]]));
     }
   }
 }

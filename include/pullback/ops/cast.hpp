@@ -6,10 +6,14 @@
 namespace pullback {
 namespace detail {
 
-template <Type type>
+template <Number T>
 struct Cast {
   static constexpr const char* name = "cast";
-  static constexpr Value lower(Handle auto x) { return converted(x, type); }
+  static constexpr Value lower(Handle auto x) {
+    x = converted(x, type_of<T>);
+    if constexpr (NativeNumber<T> || (std::signed_integral<T> && sizeof(T) == 8)) return x;
+    else return in_range_of<T>(x);
+  }
 };
 struct Stopped {
   static constexpr const char* name = "stop_gradient";
@@ -18,11 +22,12 @@ struct Stopped {
 
 }  // namespace detail
 
-// A real number becomes an integer by rounding towards zero, saturating; NaN gives 0.
+// A real number becomes an integer by rounding towards zero, saturating; NaN gives 0. An integer that T cannot hold
+// throws.
 template <detail::Number T, detail::Operand X>
 constexpr auto cast(const X& x) {
   using namespace detail;
-  return record<Cast<type_of<T>>, Retyped<FormOf<X>, type_of<T>>>(x);
+  return record<Cast<T>, Retyped<FormOf<X>, user_type_of<T>>>(x);
 }
 
 // x, as a constant for every derivative.

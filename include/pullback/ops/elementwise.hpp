@@ -106,8 +106,11 @@ struct Elementwise {
       k = 0;
       ((x = all[k++]), ...);
     }
-    if constexpr (requires { Rule::arity; }) return map<Rule>(x...);
-    else return Rule::of(x...);
+    std::common_type_t<V...> y;
+    if constexpr (requires { Rule::arity; }) y = map<Rule>(x...);
+    else y = Rule::of(x...);
+    if constexpr (!is_unsigned(Joint::type)) return y;
+    else return in_range_of<std::conditional_t<Joint::type == Type::u32, std::uint32_t, std::uint64_t>>(y);
   }
 };
 

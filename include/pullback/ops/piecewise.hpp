@@ -1,6 +1,7 @@
 // Functions with kinks or steps. The slope at each is chosen here.
 #pragma once
 
+#include "pullback/ops/base/apex.hpp"
 #include "pullback/ops/elementwise.hpp"
 
 namespace pullback {
@@ -28,7 +29,7 @@ struct Sign : Map<1, 0> {
 struct Abs : Map<1> {
   static constexpr const char* name = "abs";
   PULLBACK_INLINE static constexpr auto apply(auto x) { return math::abs(x); }
-  static constexpr auto pull(auto g, auto /*y*/, auto x) { return g * sign(x); }
+  static constexpr auto pull(auto g, auto y, auto x) { return Apex::of(g * sign(x), x, g, y); }
 };
 
 // The cotangent of an operand of `min` or `max`. Tied operands share it equally.

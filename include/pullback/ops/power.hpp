@@ -1,6 +1,7 @@
 // Powers and roots.
 #pragma once
 
+#include "pullback/ops/base/apex.hpp"
 #include "pullback/ops/exponential.hpp"
 
 namespace pullback {
@@ -22,6 +23,20 @@ struct Cbrt : Costly<> {
   static constexpr auto pull(auto g, auto y, auto /*x*/) { return g / (y * y * 3); }
 };
 
+// x^p log(x)^k for a whole k, and 0 where the power is. As one op, its slopes have their limits at x = 0.
+struct PowLog : Costly<3> {
+  static constexpr const char* name = "pow_log";
+  template <class V>
+  PULLBACK_INLINE static constexpr V apply(V x, V p, V k) {
+    const V power = math::pow(x, p);
+    return select(k == V{}, power, keeping_zero(power, math::mul(power, math::pow(math::log(x), k))));
+  }
+  static constexpr auto pull(auto g, auto /*y*/, auto x, auto p, auto k) {
+    const auto term = [&](auto factor, auto logs) { return factor.with_mask(true) * map<PowLog>(x, p - 1, logs); };
+    return Cotangents{{g * (term(p, k) + term(k, k - 1)).with_mask(false), g * map<PowLog>(x, p, k + 1)}};
+  }
+};
+
 // The slope in x is 0 where p is 0, and that in p is 0 where the power is.
 struct Pow : Map<2, simplifies | trait::costly> {
   static constexpr const char* name = "pow";
@@ -32,8 +47,9 @@ struct Pow : Map<2, simplifies | trait::costly> {
     return math::pow(x, p);
   }
   static constexpr auto pull(auto g, auto y, auto x, auto p) {
-    return Cotangents{
-        {g * (p.with_mask(true) * pow(x, p - 1)).with_mask(false), g * (y.with_mask(true) * log(x)).with_mask(false)}};
+    const auto by_x = g * (p.with_mask(true) * pow(x, p - 1)).with_mask(false);
+    if (unfilled(p).is_constant()) return Cotangents{{by_x}};
+    return Cotangents{{by_x, g * surrogate(y.with_mask(true) * log(x), map<PowLog>(x, p, constant(p, 1)))}};
   }
   static constexpr Value rewrite(Handle auto y) {
     const auto x = y.input(0);
@@ -49,7 +65,9 @@ struct Hypot : Costly<2> {
   static constexpr const char* name = "hypot";
   PULLBACK_INLINE static constexpr auto apply(auto a, auto b) { return math::hypot(a, b); }
   static constexpr auto pull(auto g, auto y, auto a, auto b) {
-    return Cotangents{{g * map<GuardedDiv>(a, y), g * map<GuardedDiv>(b, y)}};
+    const auto divisor = where(equal(y, 0), std::numeric_limits<double>::infinity(), y);
+    return Cotangents{
+        {Apex::of(g * map<GuardedDiv>(a, divisor), a, g, y), Apex::of(g * map<GuardedDiv>(b, divisor), b, g, y)}};
   }
 };
 

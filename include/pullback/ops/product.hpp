@@ -85,6 +85,11 @@ struct MatVec : Bilinear<MatVec> {
 struct VecMat : Bilinear<VecMat> {
   static constexpr const char* name = "vecmat";
   static constexpr Traits traits = trait::sink | trait::has_pull | trait::has_push;
+  static constexpr bool adds = true;
+  static constexpr bool in_floats = true;
+  static constexpr Index longest_sum(auto& /*context*/, const Block<1>& block, auto /*y*/, auto /*a*/) {
+    return block.count / 8;
+  }
   template <class T>
   static constexpr void begin(auto& /*context*/, View<T, 1> y) {
     fill_array(y, T{});

@@ -1,6 +1,7 @@
 // Reductions. Each is a `Reduction`: a struct with a `name`, a `domain` and `of(x, axes)`, where `axes` is a bit set.
 #pragma once
 
+#include "pullback/ops/base/support.hpp"
 #include "pullback/ops/cast.hpp"
 #include "pullback/ops/complex.hpp"
 
@@ -128,7 +129,8 @@ struct Norm : RealValued {
   }
   static constexpr auto pull(auto g, auto y, const auto& in) {
     const auto divisor = where(equal(y, 0), std::numeric_limits<double>::infinity(), y);
-    return spread(g, in[0], in.attribute) * (in[0] / spread(divisor, in[0], in.attribute));
+    const auto along_x = spread(g, in[0], in.attribute) * (in[0] / spread(divisor, in[0], in.attribute));
+    return Apex::of(along_x, in[0], g, y, in.attribute);
   }
   static constexpr Value of(Handle auto x, std::int64_t axes) {
     if (is_complex(x.type())) x = Modulus::of(x);
@@ -146,10 +148,31 @@ struct LpNormOf : RealValued {
   template <Handle V>
   static constexpr Value of(V x, std::int64_t axes) {
     const V sizes = is_complex(x.type()) ? Modulus::of(x) : map<Abs>(x);
-    const V powers = sum(V(pow(sizes, constant(sizes, p))), axes);
-    return where(V(equal(powers, 0)), 0, pow(powers, constant(powers, 1.0 / p)));
+    // The norm is homogeneous, so any scale is exact, and the largest entry keeps every power in range.
+    const V top = reduce<Extreme<true>>(V(stop_gradient(sizes)), axes);
+    const V scale = where(V(map<And>(V(map<IsFinite>(top)), V(greater(top, 0)))), top, 1);
+    const V powers = sum(V(pow(V(sizes / V(spread(scale, sizes, axes))), constant(sizes, p))), axes);
+    return where(V(equal(powers, 0)), 0, scale * V(pow(powers, constant(powers, 1.0 / p))));
   }
 };
+
+// x - top, which is 0 even if both are infinite.
+struct Gap : Map<2> {
+  static constexpr const char* name = "gap";
+  template <class V>
+  PULLBACK_INLINE static constexpr V apply(V x, V top) {
+    return select(x == top, V{}, math::sub(x, top));
+  }
+  static constexpr auto pull(auto g, auto /*y*/, auto /*x*/, auto /*top*/) { return Cotangents{{g}}; }
+};
+
+// Where every entry is -inf, all weights are 0, and so is their total.
+constexpr Value shift_for(Handle auto top) {
+  return where(decltype(top)(equal(top, -std::numeric_limits<double>::infinity())), 0, top);
+}
+constexpr Value one_for_zero(Handle auto total) {
+  return total + decltype(total)(converted(decltype(total)(equal(total, 0)), total.type()));
+}
 
 // What the exponential reductions share. Shifting by the largest entry keeps every exponential at most 1.
 template <Handle V>
@@ -158,15 +181,15 @@ struct Shifted {
 
   constexpr Shifted(V x, std::int64_t axes) {
     const V top = reduce<Extreme<true>>(V(stop_gradient(x)), axes);
-    shift = where(map<IsFinite>(top), top, 0);
-    gaps = x - spread(shift, x, axes);
+    shift = shift_for(top);
+    gaps = map<Gap>(x, V(spread(shift, x, axes)));
     weights = exp(gaps);
     // The largest entries are counted apart, so that log1p keeps the digits of the others.
     const V is_top = equal(gaps, 0);
     const V tops = sum(V(converted(is_top, x.type())), axes);
     const V others = sum(V(where(is_top, 0, weights)), axes);
     total = surrogate(tops + others, sum(weights, axes));
-    log_total = surrogate(log1p(others + (tops - 1)), log(total));
+    log_total = surrogate(log1p(others + (tops - 1)), log(V(one_for_zero(total))));
   }
 };
 
@@ -185,7 +208,7 @@ struct SoftmaxOf {
   static constexpr Domain domain = Domain::real;
   static constexpr Value of(Handle auto x, std::int64_t axes) {
     const Shifted parts(x, axes);
-    return parts.weights * spread(1 / sum(parts.weights, axes), x, axes);
+    return parts.weights * spread(1 / one_for_zero(sum(parts.weights, axes)), x, axes);
   }
 };
 struct LogSoftmaxOf {
@@ -196,13 +219,16 @@ struct LogSoftmaxOf {
     return parts.gaps - spread(parts.log_total, x, axes);
   }
 };
-// As in Eigen, the zero vector stays as it is.
+// As in Eigen, the zero vector stays as it is. It has no slope, since all around it have length 1.
 struct NormalizedOf {
   static constexpr const char* name = "normalized";
   static constexpr Domain domain = Domain::floating;
-  static constexpr Value of(Handle auto x, std::int64_t axes) {
-    const auto norm = decltype(x)(Norm::of(x, axes));
-    return x / spread(converted(where(equal(norm, 0), 1, norm), x.type()), x, axes);
+  template <Handle V>
+  static constexpr Value of(V x, std::int64_t axes) {
+    const V norm = Norm::of(x, axes);
+    const V is_zero = equal(norm, 0);
+    const V y = x / V(spread(V(converted(V(where(is_zero, 1, norm)), x.type())), x, axes));
+    return map<Jump>(V(spread(is_zero, x, axes)), y);
   }
 };
 struct CumsumOf {

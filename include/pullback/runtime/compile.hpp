@@ -1,6 +1,7 @@
 // From a function and its placeholders to a program and its plan, all at compile time.
 #pragma once
 
+#include "pullback/core/frame.hpp"
 #include "pullback/core/results.hpp"
 #include "pullback/program/plan.hpp"
 #include "pullback/program/replay.hpp"
@@ -201,8 +202,10 @@ template <class Signature, class F>
                   "pullback: this call cannot be made inside a traced function; call the transform itself.");
     Recorder recorder(keeper);
     using Results = decltype(call_on<Signature>(f, NamedArguments<F>{}, PartsOf<Signature>{}));
-    const auto results =
-        bundle_results<F>(&recorder, call_on<Signature>(f, NamedArguments<F>{&recorder}, PartsOf<Signature>{}));
+    const auto trace = [&] {
+      return bundle_results<F>(&recorder, call_on<Signature>(f, NamedArguments<F>{&recorder}, PartsOf<Signature>{}));
+    };
+    const auto results = std::is_constant_evaluated() ? trace() : Frame::run(trace);
     constexpr Name tree = tree_of<std::remove_const_t<decltype(results)>>;
     const auto attempt = [&]<class Lowered>() {
       int handles[unsigned(Lowered::path_count)];

@@ -2,6 +2,7 @@
 // and sinks take their share while it is in the first-level cache.
 #pragma once
 
+#include "pullback/runtime/long_sums.hpp"
 #include "pullback/runtime/loop_by_packs.hpp"
 #include "pullback/runtime/loop_order.hpp"
 #include "pullback/runtime/loop_threads.hpp"
@@ -43,7 +44,7 @@ struct FusedLoop {
     bool in_place = code.sources.count + code.sinks.count == 0;
     PULLBACK_DETAIL_EACH_K(code.streams.count,
                            in_place = in_place && array_cell<code.streams[k].home>(m.arrays).is_dense(whole.order));
-    constexpr Index longest = code.cells[int(Type::f32)] + code.cells[int(Type::c64)] > 0 ? 6144 : 24576;
+    constexpr Index longest = code.cells[int(Type::f32)] + code.cells[int(Type::c64)] > 0 ? 4096 : 24576;
     const Index stride = in_place ? longest : unit;
 
     Totals<width> totals;
@@ -104,6 +105,12 @@ struct FusedLoop {
     typename Body::Registers r;
     typename Body::Addresses at;
     [[maybe_unused]] Banks<Stages<capacity>, counts_from(code.stages)> stages;
+    std::conditional_t<sinks_floats(), LongSums<FusedLoop, Machine>, NoLongSums> long_sums(m, block);
+    // Float totals go up in three levels: over a block, over some blocks, and over all.
+    constexpr bool cascades = code.total_cells[int(Type::f32)] + code.total_cells[int(Type::c64)] > 0;
+    [[maybe_unused]] Totals<width> earlier;
+    [[maybe_unused]] unsigned blocks = 0;
+    if constexpr (cascades) Body::clear(earlier);
     const Index first = block.start;
     const Index end = first + block.count;
     for (; block.start < end; block.start += stride) {
@@ -116,7 +123,8 @@ struct FusedLoop {
                              point_at_stream(cell<code.streams[k].type>(at, code.streams.at[k].cell),
                                              array_cell<code.streams[k].home>(m.arrays), block, block.start == first));
       [[maybe_unused]] bool by_packs = false;
-      if constexpr (may_go_by_packs<width>()) by_packs = ByPacks<FusedLoop, Machine, width>::suits(m, block);
+      if constexpr (may_go_by_packs<width>())
+        by_packs = !long_sums.any() && ByPacks<FusedLoop, Machine, width>::suits(m, block);
       PULLBACK_DETAIL_EACH_K(
           code.sources.count,
           run_block<code.sources[k].step>(m, block, cell<code.sources[k].type>(at, code.sources.at[k].cell), by_packs));
@@ -129,8 +137,21 @@ struct FusedLoop {
       else if constexpr (may_go_by_packs<width>()) ByPacks<FusedLoop, Machine, width>::run(m, block, r, at, totals);
       PULLBACK_DETAIL_EACH_K(
           code.sinks.count,
-          run_block<code.sinks[k].step>(m, block, cell<code.sinks[k].type>(at, code.sinks.at[k].cell), by_packs));
+          long_sums.template consume<k>(block, cell<code.sinks[k].type>(at, code.sinks.at[k].cell))
+              ? void()
+              : run_block<code.sinks[k].step>(m, block, cell<code.sinks[k].type>(at, code.sinks.at[k].cell), by_packs));
+      if constexpr (cascades) {
+        if (++blocks % 128 == 0) Body::merge(earlier, totals), Body::clear(totals);
+      }
     }
+    if constexpr (cascades) Body::merge(totals, earlier);
+    long_sums.finish();
+  }
+
+  static constexpr bool sinks_floats() {
+    bool some = false;
+    for (int k = 0; k < code.sinks.count; ++k) some = some || real_of(code.sinks[k].type) == Type::f32;
+    return some;
   }
 
   // A source fills `values`, and a sink takes them.

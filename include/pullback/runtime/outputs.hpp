@@ -24,13 +24,18 @@ PULLBACK_INLINE AddressRange addresses_of(const View<T, Rank>& x) {
   return range;
 }
 
+template <class T>
+[[gnu::noinline]] void resize_output(T& x, const Index* extent, Index size) {
+  allocate_or_fail("result", size, [&] { Plain<T>::resize(x, extent); });
+}
+
 // Result number `position`, of the form `Form`, on its way to a T.
 template <class Machine, int position, class Form, class T>
 struct Output {
   static constexpr int id = Machine::input(Machine::program.outputs, position);
   using To = typename Plain<T>::Form;
   static_assert(
-      To::type == Form::type || (Number<T> && is_integer(To::type) && is_integer(Form::type)),
+      stored_type(To::type) == stored_type(Form::type) || (Number<T> && is_integer(To::type) && is_integer(Form::type)),
       "pullback: an output of .into has another element type than its result; give it the same, such as double.");
   static_assert(To::rank == Form::rank || (EigenForm<To> && To::rank == 2 && Form::rank == 1),
                 "pullback: an output of .into has another rank than its result; give a scalar for a scalar and a "
@@ -63,11 +68,23 @@ struct Output {
       const auto shape = as_target(m.template shape<id>());
       for (int axis = 0; axis < To::rank; ++axis) {
         if (extent_of(x, axis) == shape.extent[axis]) continue;
-        if constexpr (resizable) m.memory.checked_size(shape, "result"), Plain<T>::resize(x, shape.extent);
+        if constexpr (resizable) resize_output(x, shape.extent, m.memory.checked_size(shape, "result"));
         if (extent_of(x, axis) != shape.extent[axis])
           fail<ShapeError>("into", "output %d has size %td on axis %d, where the result has %td", position,
                            extent_of(x, axis), axis, shape.extent[axis]);
       }
+    }
+  }
+
+  // Only a type that is narrower than the program's own can fail.
+  PULLBACK_INLINE static constexpr void check_fit([[maybe_unused]] Machine& m, [[maybe_unused]] T& x) {
+    if constexpr (is_integer(To::type) && !by_element && !is_assembled) {
+      using E = std::remove_reference_t<decltype(element(x, 0))>;
+      const auto check = [](Index y) {
+        check_range(y, std::numeric_limits<E>::min(), to_index(std::numeric_limits<E>::max()));
+      };
+      if constexpr (Form::rank == 0) check(m.template get<id>());
+      else if constexpr (is_listed) m.template with_inputs<id>([&](auto... y) { (check(y), ...); });
     }
   }
 
@@ -133,7 +150,8 @@ class Outputs {
   }
 
   PULLBACK_INLINE constexpr void finish() {
-    each([&]<class Out>(auto& /*x*/) PULLBACK_INLINE_LAMBDA {
+    each([&]<class Out>(auto& x) PULLBACK_INLINE_LAMBDA {
+      Out::check_fit(m_, x);
       if constexpr (!Out::is_listed) {
         auto& y = m_.template result<Out::id>();
         if (overlap_) y = KeptCopy<std::remove_reference_t<decltype(y)>>::of(y, m_.memory.keeper());

@@ -62,7 +62,11 @@ class LoopPullback {
     }
     Values sums;
     for (const V x : captures_.originals) {
-      const Value so_far = reverse_.withdraw(x);
+      Value so_far = reverse_.withdraw(x);
+      if (sums_in_double(x)) {
+        leave(backward);
+        so_far = so_far ? converted(V(so_far), Type::f64) : constant(x.builder, Type::f64, 0).with_mask(true);
+      }
       sums.push(starting_from(backward, so_far, x).with_mask(!so_far || so_far.masked));
     }
 
@@ -81,24 +85,33 @@ class LoopPullback {
 
     Reverse inner(end_.builder, variables);
     for (int k = 0; k < originals.size(); ++k) inner.show_as(originals[k], stand_ins[k]);
-    for (int k = 0; k < sums.size(); ++k) inner.accumulate(captures_.variables[k], sums[k]);
+    for (int k = 0; k < sums.size(); ++k)
+      if (!sums_in_double(captures_.originals[k])) inner.accumulate(captures_.variables[k], sums[k]);
     for (int k = 0; k < carries_.size(); ++k)
       inner.accumulate(body_(body_.follower(carries_[k]).input(1)), state_cotangents[k]);
     for (const Value& y : seeded_)
       if (y.is<History>()) inner.accumulate(body_(y.input(1)), item(V(reverse_.cotangent(y)), i));
     inner.run();
     for (int k = 0; k < carries_.size(); ++k) set_next(V(state_cotangents[k]), faded(V(inner.gradient(variables[k]))));
-    for (int k = 0; k < sums.size(); ++k) set_next(V(sums[k]), inner.gradient(captures_.variables[k]));
+    for (int k = 0; k < sums.size(); ++k) {
+      const V g = inner.gradient(captures_.variables[k]);
+      set_next(V(sums[k]), sums_in_double(captures_.originals[k]) ? V(sums[k]) + V(converted(g, Type::f64)) : g);
+    }
     const V done = close_loop(backward);
 
+    Values totals;
+    for (const Value& sum : sums) totals.push(final_of(done, sum).with_mask(sum.masked));
     for (int k = 0; k < sums.size(); ++k)
-      reverse_.accumulate(captures_.originals[k], final_of(done, sums[k]).with_mask(sums[k].masked));
+      reverse_.accumulate(captures_.originals[k], converted(V(totals[k]), captures_.originals[k].type()));
     for (int k = 0; k < carries_.size(); ++k)
       reverse_.accumulate(carries_[k].input(1),
                           final_of(done, state_cotangents[k]).with_mask(state_cotangents[k].masked));
   }
 
  private:
+  // It gets a term from every iteration, too many for a float.
+  static constexpr bool sums_in_double(Value x) { return x.rank() == 0 && x.type() == Type::f32; }
+
   constexpr bool has_budget() const { return loop_.step().count > 1; }
 
   // A carry that starts as `first`, or as zeros shaped like x. These are made outside, whatever the current scope.

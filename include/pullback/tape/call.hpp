@@ -1,6 +1,8 @@
 // Calls a taped function: makes its arguments from a step's inputs, and hands its results to the session.
 #pragma once
 
+#include <memory>
+
 #include "pullback/runtime/evaluate.hpp"
 #include "pullback/tape/operand.hpp"
 #include "pullback/tape/session.hpp"
@@ -18,6 +20,13 @@ template <class X>
 struct Lent {
   using Held = Nothing;
   const X* address;
+  const X& get(const Held& /*held*/) const { return *address; }
+};
+
+template <class X>
+struct CoOwned {
+  using Held = Nothing;
+  std::shared_ptr<const X> address;
   const X& get(const Held& /*held*/) const { return *address; }
 };
 
@@ -49,6 +58,8 @@ template <class T, class Function, class... Source>
 class TapedCall final : public Session<T> {
  public:
   explicit TapedCall(const Function& f, const Source&... source) : Session<T>(extents_), f_(f), sources_(source...) {}
+
+  const Function& function() const { return f_; }
 
  private:
   using F = std::remove_cvref_t<decltype(std::declval<const Function&>().get({}))>;

@@ -6,6 +6,7 @@
 #include <array>
 #include <span>
 
+#include "pullback/core/frame.hpp"
 #include "pullback/tape/var.hpp"
 
 namespace pullback::detail {
@@ -144,7 +145,7 @@ class Session {
     ticket_ = 0, outcome_count_ = 0;
     tape_.open(in.work, pass);
     const Closing closing{tape_};
-    call(in.active, in.passive, tangents);
+    Frame::run([&] { call(in.active, in.passive, tangents); });
     ticket_ = in.ticket;
   }
 

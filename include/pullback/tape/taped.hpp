@@ -106,7 +106,13 @@ auto untraced_source(const X& x) {
 }
 template <class X>
 auto untraced_source(const Borrowed<X>& x) {
+  if (x.is_local)
+    fail<Error>(tape_label, "pb::ref of a local variable is gone by the time it is read; pass the variable");
   return Lent<X>{x.object};
+}
+template <class X>
+auto untraced_source(const Shared<X>& x) {
+  return CoOwned<X>{x.object};
 }
 template <class Object>
 auto untraced_source(const BorrowedDense<Object>& x) {
@@ -171,6 +177,7 @@ auto record_call(Trace* trace, const Function& f, const Inputs& inputs, const So
         void* room = keeper.array<Call>(1);
         auto* call = new (room) Call(f, source...);
         keeper.at_end(keeper.owner, call, [](void* object) { static_cast<Call*>(object)->~Call(); });
+        if (!trace->is_probe) Frame::refuse_references_in(call->function(), tape_label);
         const auto address = std::int64_t(std::bit_cast<std::intptr_t>(static_cast<Session<T>*>(call)));
         using Recipe = Taping<T, distinct_name<F>(), std::integer_sequence<bool, OnTape<LeafOf<Held, leaf>>...>,
                               Retyped<FormOf<LeafOf<Answer, k>>, type_of<T>>...>;

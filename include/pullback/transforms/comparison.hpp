@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <utility>
 
 #include "pullback/core/list.hpp"
 #include "pullback/transforms/report.hpp"
@@ -45,16 +46,19 @@ class Comparison : differences::Line {
     if (options.tolerance > 0) precision_.tolerance = options.tolerance;
     moved_ = point;
     direction_ = List<double>(point.size());
-    for (int i = 0; i < point.size(); ++i)
-      if (differences::is_finite(gradient[i]))
-        steepest_ = differences::larger(steepest_, differences::size(gradient[i] * unit_of(point[i], false)));
+    resting_ = List<bool>(point.size());
+    for (int i = 0; i < point.size(); ++i) {
+      if (!differences::is_finite(gradient[i])) continue;
+      steepest_ = differences::larger(steepest_, differences::size(gradient[i] * unit_of(point[i], false)));
+      largest_slope_ = differences::larger(largest_slope_, differences::size(gradient[i]));
+    }
     // A compiler allows a constant expression only so many operations.
     bool frugal = std::is_constant_evaluated();  // NOLINT(misc-const-correctness): const would make it true.
     Finding worst;
     for (const Stretch& x : stretches) {
       const bool singly = x.count == 1 || (frugal ? point.size() <= 4 : x.count <= 64);
       for (int k = 0; k < (singly ? x.count : frugal ? 1 : 4) && x.count > 0; ++k) {
-        const Finding one = singly ? compare(x, x.first + k, 1) : narrowed(compare(x, x.first, x.count));
+        const Finding one = singly ? compare(x, x.first + k, 1) : in_groups(x);
         if (one.badness > worst.badness) worst = one;
         ++seed_;
       }
@@ -79,6 +83,8 @@ class Comparison : differences::Line {
     differences::Estimate numeric;
     double allowed = 0;
     double badness = -1;  // over 1 fails
+    bool resolved = true;
+    bool coarse = false;
   };
 
   // The power of two that steps in x are measured in: x's own size, or at least 1 if `coarse`.
@@ -98,11 +104,14 @@ class Comparison : differences::Line {
   constexpr Finding along(const Stretch& x, int first, int count, bool coarse) {
     using namespace differences;
     first_ = first, last_ = first + count;
-    Finding found{&x, first, count, 0, {}, 0, infinity};
+    Finding found{&x, first, count, 0, {}, 0, infinity, true, coarse};
     Precision precision = precision_;
+    double longest = 0;
     for (int i = first_; i < last_; ++i) {
-      direction_[i] = unit_of(point[i], coarse) * (count == 1 ? 1 : random_weight(seed_, i));
-      if (!is_finite(found.derived)) continue;
+      const bool rests = count > 1 && resting_[i];
+      direction_[i] = rests ? 0 : unit_of(point[i], coarse) * (count == 1 ? 1 : random_weight(seed_, i));
+      longest = larger(longest, size(direction_[i]));
+      if (rests || !is_finite(found.derived)) continue;
       found.derived = is_finite(gradient[i]) ? found.derived + gradient[i] * direction_[i] : gradient[i];
     }
     if (count == 1 && point[first] == 0) precision.least_step *= precision.least_step;
@@ -122,6 +131,7 @@ class Comparison : differences::Line {
       const double gap = size(found.derived - numeric.slope);
       if (gap > found.allowed) found.allowed += 64 * precision.epsilon * curvature(*this);
       found.badness = gap == 0 ? 0 : gap * 1e-30 < found.allowed ? gap / found.allowed : 1e30;
+      if (found.badness <= 1 && !is_resolved(found, longest)) found.badness = 1, found.resolved = false;
     }
     if (count == 1) {
       const double unit = direction_[first];
@@ -131,14 +141,46 @@ class Comparison : differences::Line {
     return found;
   }
 
+  // Whether a wrong slope would have shown: the allowed gap is small beside the slope, beside how much the slope
+  // changes nearby, as at a minimum, or beside the rest of the gradient.
+  constexpr bool is_resolved(const Finding& found, double unit) {
+    using namespace differences;
+    constexpr double fraction = 0.1;
+    if (found.allowed <= fraction * (found.derived == 0 ? unit : size(found.derived))) return true;
+    const double others = 16 * precision_.tolerance * steepest_;
+    if (found.allowed <= others && found.allowed / unit <= 16 * precision_.tolerance * largest_slope_) return true;
+    return found.allowed <= fraction * (curvature(*this) - 0x1p15 * precision_.epsilon * found.numeric.magnitude);
+  }
+
+  // A direction says nothing of the numbers whose share is below its allowed gap, so those get one of their own.
+  constexpr Finding in_groups(const Stretch& x) {
+    Finding worst;
+    for (int i = x.first; i < x.first + x.count; ++i) resting_[i] = false;
+    for (int moving = x.count, before = 0; moving > 0 && moving != before && worst.badness <= 1;) {
+      const Finding group = compare(x, x.first, x.count);
+      const Finding one = narrowed(group);
+      if (one.badness > worst.badness) worst = one;
+      before = std::exchange(moving, 0);
+      for (int i = x.first; i < x.first + x.count && one.badness <= 1; ++i) {
+        const double share = differences::size(gradient[i] * unit_of(point[i], group.coarse));
+        resting_[i] = resting_[i] || share > 16 * group.allowed;
+        moving += int(!resting_[i]);
+      }
+    }
+    return worst;
+  }
+
   // Steps in proportion to a tiny number may be lost in the function's value, and then larger ones say more.
   constexpr Finding compare(const Stretch& x, int first, int count) {
     const Finding fine = along(x, first, count, false);
     bool tiny = false;
-    for (int i = first; i < first + count; ++i) tiny = tiny || unit_of(point[i], false) < 0x1p-6;
-    if (!tiny || !fine.numeric.exists() || fine.numeric.is_sharp(precision_.tolerance)) return fine;
+    for (int i = first; i < first + count; ++i)
+      tiny = tiny || ((count == 1 || !resting_[i]) && unit_of(point[i], false) < 0x1p-6);
+    if (!tiny || !fine.numeric.exists() || (fine.resolved && fine.numeric.is_sharp(precision_.tolerance))) return fine;
     const Finding coarse = along(x, first, count, true);
-    const bool fits = count == 1 ? coarse.numeric.agrees_with(fine.numeric) : fine.numeric.flat && fine.derived != 0;
+    if (!fine.resolved && coarse.resolved && coarse.badness <= 1) return coarse;
+    const bool fits = count == 1 ? coarse.numeric.agrees_with(fine.numeric)
+                                 : !fine.resolved || (fine.numeric.flat && fine.derived != 0);
     return coarse.numeric.is_sharp(precision_.tolerance) && (fits || coarse.badness <= 1) ? coarse : fine;
   }
 
@@ -158,7 +200,7 @@ class Comparison : differences::Line {
     GradientReport report;
     if (found.badness < 0) return report;
     const Stretch& x = *found.stretch;
-    report.passed = found.badness <= 1;
+    report.passed = found.badness <= 1 && found.resolved, report.resolved = found.resolved;
     report.argument = x.argument, report.part = x.part, report.rank = x.rank, report.count = found.count;
     report.imaginary = found.count == 1 && (found.first - x.first) % x.width == 1;
     for (int axis = 0; axis < x.rank; ++axis)
@@ -170,7 +212,9 @@ class Comparison : differences::Line {
 
   differences::Precision precision_{};
   std::uint64_t seed_ = 0;
-  double steepest_ = 0;
+  double steepest_ = 0;  // over one unit
+  double largest_slope_ = 0;
+  List<bool> resting_;  // left out of the direction
   List<double> moved_;
   List<double> direction_;
   int first_ = 0;

@@ -32,6 +32,7 @@ class JacobianMatrix {
       choice.close();
       matrix_ = choice.merged(0, {rows, cols});
     }
+    if (!by_rows) audit_forward(rows, x.leaves, y.leaves);
   }
 
   // The part for some of the results' leaves and some of the variables', at the rank of `Form`.

@@ -1,6 +1,7 @@
 // Forward mode: `jvp`, and `hvp`, which is the forward derivative of the gradient.
 #pragma once
 
+#include "pullback/program/audit.hpp"
 #include "pullback/transforms/grad.hpp"
 
 namespace pullback {
@@ -16,6 +17,7 @@ struct Pushing {
     Values outputs = results.inputs();
     const Forward forward(variables.builder, variables.inputs(), tangents, outputs);
     for (const Value& y : results.inputs()) outputs.push(forward.tangent_or_zeros(y));
+    audit_forward(variables, variables.inputs(), results.inputs());
     return bundle(variables.builder, outputs);
   }
 };
@@ -55,7 +57,7 @@ struct HessianVector {
 
   template <class F>
   static constexpr auto trace(const F& f, const auto&... arguments) {
-    return std::get<1>(JacobianVector<Choice>::trace(Transform<Gradient<Choice, false>, F>(f), arguments...));
+    return std::get<1>(JacobianVector<Choice>::trace(Transform<Gradient<Choice, false>, const F&>(f), arguments...));
   }
 };
 

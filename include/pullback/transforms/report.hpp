@@ -11,6 +11,7 @@ namespace pullback {
 
 struct GradientReport {
   bool passed = true;
+  bool resolved = true;  // If not, the rounding of the function hides the slope, which then does not pass.
   int order = 1;
   // The worst comparison, which is in one number if `count` is 1, and otherwise along a direction in `count` of them.
   int argument = -1;
@@ -51,7 +52,10 @@ class Wording {
       cuts[1] = size_;
       return;
     }
-    put(report.passed ? "passes; it is worst " : "is wrong "), cuts[1] = size_;
+    put(report.passed     ? "passes; it is worst "
+        : report.resolved ? "is wrong "
+                          : "is lost in rounding "),
+        cuts[1] = size_;
     put("in argument "), whole(report.argument);
     if (report.part >= 0) put(", part "), whole(report.part);
     cuts[2] = size_;
@@ -62,6 +66,7 @@ class Wording {
     cuts[3] = size_, put(": derived "), real(report.derived, 10);
     cuts[4] = size_, put(", numeric "), real(report.numeric, 10), cuts[5] = size_;
     put(", allowed gap "), real(report.allowed, 2);
+    if (!report.resolved) put("; drop the large terms that hide it, or check at another point");
   }
 
  private:

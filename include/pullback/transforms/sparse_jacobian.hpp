@@ -9,6 +9,7 @@
 
 #include "pullback/kernels/colouring.hpp"
 #include "pullback/ops/sparse/eigen.hpp"
+#include "pullback/program/audit.hpp"
 #include "pullback/transforms/dependence.hpp"
 #include "pullback/transforms/flatten.hpp"
 #include "pullback/transforms/grad.hpp"
@@ -35,6 +36,7 @@ struct Seeding {
     }
     const Forward forward(builder, x.leaves, tangents, y.leaves);
     builder->forward_override = {};
+    if constexpr (!marking) audit_forward(seed, x.leaves, y.leaves);
     Values parts;
     for (const Value& leaf : y.leaves) parts.push(forward.tangent_or_zeros(leaf));
     return y.joined(parts, Type::f64);

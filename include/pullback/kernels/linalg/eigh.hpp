@@ -163,12 +163,46 @@ class Eigensolver {
   int exponent_ = 0;
 };
 
+// The largest gap between the ascending eigenvalues w[k] that the solver's rounding could explain.
+template <class T>
+T tie_tolerance(const Stack<T>& w, Index k) {
+  const Index n = w.extent[1];
+  return T(4 * n) * epsilon<T> * math::max(math::abs(w(k, 0, 0)), math::abs(w(k, n - 1, 0)));
+}
+
+// Whether a function with the cotangents gw and turns = V^T gV stays the same when equal eigenvalues swap places or
+// their vectors turn, and takes no equal eigenvalue together with its vector.
+template <class T, class R>
+bool ties_are_alike(const Stack<T>& turns, const Stack<R>& w, const Stack<R>& gw, const Stack<R>& meets) {
+  const Index n = w.extent[1];
+  for (Index k = 0; k < w.extent[0] && n > 1; ++k) {
+    const R tolerance = tie_tolerance(w, k);
+    R slope = -1;
+    R turn = 0;
+    for (Index i = 0; i < n; ++i) {
+      for (Index j = i + 1; j < n && w(k, j, 0) - w(k, i, 0) <= tolerance; ++j) {
+        if (slope < 0) {
+          for (Index a = 0; a < n; ++a) slope = std::max(slope, std::abs(gw(k, a, 0)));
+          for (Index e = 0; e < n * n; ++e) turn = std::max(turn, std::abs(turns(k, e / n, e % n)));
+        }
+        // A smooth function's slopes differ as the eigenvalues do, which counts where the slopes vanish.
+        const R loose = std::sqrt(epsilon<R>);
+        const R apart = w(k, j, 0) == w(k, i, 0) ? 0 : 64 * tolerance;
+        if (meets(k, i, 0) != 0 || meets(k, j, 0) != 0 || std::abs(gw(k, i, 0) - gw(k, j, 0)) > loose * slope + apart ||
+            std::abs(turns(k, i, j) - Eigen::numext::conj(turns(k, j, i))) > loose * turn)
+          return false;
+      }
+    }
+  }
+  return true;
+}
+
 // f(i, j) = 1 / (w[j] - w[i]) for the ascending column w, and 0 for a gap that the solver's rounding could explain.
 template <class T>
 void inverse_gaps(const Stack<T>& f, const Stack<T>& w) {
   const Index n = w.extent[1];
   for (Index k = 0; k < w.extent[0] && n > 0; ++k) {
-    const T tolerance = T(4 * n) * epsilon<T> * math::max(math::abs(w(k, 0, 0)), math::abs(w(k, n - 1, 0)));
+    const T tolerance = tie_tolerance(w, k);
     for (Index i = 0; i < n; ++i) {
       for (Index j = 0; j < n; ++j) {
         const T gap = w(k, j, 0) - w(k, i, 0);

@@ -1,8 +1,9 @@
-// Integer arithmetic on numbers and packs. It saturates, so that a size too large to count is refused and never wraps.
+// Integer arithmetic on numbers and packs. Overflow throws.
 #pragma once
 
 #include <limits>
 
+#include "pullback/core/error.hpp"
 #include "pullback/kernels/pack.hpp"
 
 namespace pullback::detail::math {
@@ -15,22 +16,26 @@ constexpr T saturated(bool negative) {
   return negative ? std::numeric_limits<T>::min() : std::numeric_limits<T>::max();
 }
 
-template <Whole V>
-PULLBACK_INLINE constexpr V add(V a, V b) {
-  return lanewise([]<class T>(T x, T y) { return __builtin_add_overflow(x, y, &x) ? saturated<T>(y < 0) : x; }, a, b);
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_overflow(Index a, char op, Index b, std::size_t bytes) {
+  fail<LimitError>("integer", "%td %c %td overflows %zu bits; pb::cast an operand to a wider type or to double", a, op,
+                   b, 8 * bytes);
 }
-template <Whole V>
-PULLBACK_INLINE constexpr V sub(V a, V b) {
-  return lanewise([]<class T>(T x, T y) { return __builtin_sub_overflow(x, y, &x) ? saturated<T>(y > 0) : x; }, a, b);
-}
-template <Whole V>
-PULLBACK_INLINE constexpr V mul(V a, V b) {
-  const auto one_lane = []<class T>(T x, T y) {
-    T product = 0;
-    return __builtin_mul_overflow(x, y, &product) ? saturated<T>((x < 0) != (y < 0)) : product;
-  };
-  return lanewise(one_lane, a, b);
-}
+
+#define PULLBACK_CHECKED(name, symbol)                                                          \
+  template <Whole V>                                                                            \
+  PULLBACK_INLINE constexpr V name(V a, V b) {                                                  \
+    const auto one_lane = []<class T>(T x, T y) {                                               \
+      T result = 0;                                                                             \
+      if (__builtin_##name##_overflow(x, y, &result)) refuse_overflow(x, symbol, y, sizeof(T)); \
+      return result;                                                                            \
+    };                                                                                          \
+    return lanewise(one_lane, a, b);                                                            \
+  }
+PULLBACK_CHECKED(add, '+')
+PULLBACK_CHECKED(sub, '-')
+PULLBACK_CHECKED(mul, '*')
+#undef PULLBACK_CHECKED
+
 template <Whole V>
 PULLBACK_INLINE constexpr V min(V a, V b) {
   return select(a < b, a, b);

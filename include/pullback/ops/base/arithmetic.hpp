@@ -193,7 +193,7 @@ struct Quotient : Map<2, trait::check | trait::has_rewrite> {
   static constexpr Value rewrite(Handle auto y) {
     const auto a = y.input(0);
     const auto b = y.input(1);
-    if (!a.is_constant() || !b.is_constant() || b.equals(0)) return {};
+    if (!a.is_constant() || !b.is_constant() || b.equals(0) || b.equals(-1)) return {};
     return constant_bits(y.builder, y.type(), apply(a.attribute(), b.attribute()));
   }
 };

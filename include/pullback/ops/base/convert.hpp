@@ -24,6 +24,29 @@ struct Convert : Map<1, is_differentiable(To) ? linear_map : 0> {
   static constexpr auto pull(auto g, auto /*y*/, auto x) { return converted(g, x.type()); }
 };
 
+// An integer x, which must lie between the bounds of the user's type. C++ would wrap around where it does not.
+struct InRange : Map<3, trait::check | trait::has_rewrite> {
+  static constexpr const char* name = "in_range";
+  template <class V>
+  PULLBACK_INLINE static constexpr V apply(V x, V low, V high) {
+    if (any(x < low) || any(x > high)) {
+      lanewise([](auto lane, auto least, auto most) { return check_range(lane, least, most), lane; }, x, low, high);
+    }
+    return x;
+  }
+  static constexpr Value rewrite(Handle auto y) {
+    const auto x = y.input(0);
+    const bool fits = x.attribute() >= y.input(1).attribute() && x.attribute() <= y.input(2).attribute();
+    return x.is_constant() && fits ? x : Value{};
+  }
+};
+
+template <std::integral T, Handle V>
+constexpr Value in_range_of(V x) {
+  using Limits = std::numeric_limits<T>;
+  return map<InRange>(x, V(integer(x.builder, Limits::min())), V(integer(x.builder, to_index(Limits::max()))));
+}
+
 struct MakeComplex : Map<2, linear_map> {
   static constexpr const char* name = "complex";
   static constexpr Type result_type(Type operand) { return complex_of(operand); }
@@ -60,6 +83,7 @@ constexpr Value conj(Handle auto z) { return is_complex(z.type()) ? map<Conjugat
 template <Handle V>
 constexpr Value converted(V x, Type to) {
   const Type from = x.type();
+  to = stored_type(to);
   if (from == to) return x;
   if (x.is_constant() &&
       (is_differentiable(to) || (is_integer(to) && !is_differentiable(from) && math::abs(x.number()) < 2e9)))
@@ -71,6 +95,7 @@ constexpr Value converted(V x, Type to) {
     const V re = converted(V(real(x)), real_of(to));
     return map<MakeComplex>(re, converted(V(imag(x)), real_of(to))).with_mask(x.masked);
   }
+  if (from == Type::i64 && to == Type::i32) x = in_range_of<std::int32_t>(x);
   const Value y = to == Type::f64   ? map<Convert<Type::f64>>(x)
                   : to == Type::f32 ? map<Convert<Type::f32>>(x)
                   : to == Type::i64 ? map<Convert<Type::i64>>(x)

@@ -63,8 +63,11 @@ constexpr Value folded(V y) {
     if constexpr (D::arity == 1) return D::apply(first);
     else return D::apply(first, second);
   };
-  if (!is_differentiable(a.type()))
+  if (!is_differentiable(a.type())) {
+    // An overflow is left to throw at run time, if its branch is taken.
+    if (y.type() != Type::boolean && math::abs(double(apply(a.number(), b.number()))) > 9e18) return {};
     return constant_bits(y.builder, y.type(), std::int64_t(apply(a.attribute(), b.attribute())));
+  }
   return constant(y, double(apply(a.number(), b.number())));  // Rounding twice is exact for float arithmetic.
 }
 

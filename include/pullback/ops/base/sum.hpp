@@ -51,6 +51,8 @@ struct Sum {
   static constexpr const char* name = "sum";
   static constexpr Traits traits = trait::linear | trait::has_pull;
   using Pairwise = Add;
+  static constexpr bool adds = true;
+  static constexpr Index longest_sum(auto& /*context*/, const auto& block, auto y) { return block.count / y.size(); }
   template <class T>
   static constexpr T identity() {
     return T{};

@@ -43,6 +43,10 @@ struct ScatterAdd {
   static constexpr void consume(auto& context, const Block<Rank>& block, View<T, Rank> y, const T* slices, auto ids) {
     scatter_add_block(y, int(context.attribute), ids, block, slices);
   }
+  static constexpr bool adds = true;
+  static Index longest_sum(auto& context, const auto& /*block*/, auto y, auto ids) {
+    return most_repeats(context, ids, y.extent[context.attribute]);
+  }
   static constexpr bool by_packs = true;
   template <int width, bool drops>
   PULLBACK_INLINE static void move_pack(auto* y, auto* ids, auto* values) {

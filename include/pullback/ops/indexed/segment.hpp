@@ -119,10 +119,10 @@ struct SegmentProduct {
 template <Handle V>
 constexpr Value softmax_by_id(V x, V ids, Value count, bool drops) {
   const V top = SegmentExtreme<true>::of(V(stop_gradient(x)), ids, count);
-  V weights = exp(x - V(gather_slices(top, ids)));
+  V weights = exp(V(map<Gap>(x, V(gather_slices(V(shift_for(top)), ids)))));
   if (drops) weights = where(V(per_row(V(greater_equal(ids, 0)), x)), weights, 0);
   const V totals = sum_by_id(weights, ids, count);
-  return weights * V(gather_slices(1 / V(where(V(equal(totals, 0)), 1, totals)), ids));
+  return weights * V(gather_slices(1 / V(one_for_zero(totals)), ids));
 }
 
 struct SegmentSoftmax {

@@ -1,6 +1,8 @@
 // The eigendecomposition of a symmetric or Hermitian matrix.
 #pragma once
 
+#include "pullback/core/activity.hpp"
+#include "pullback/ops/base/support.hpp"
 #include "pullback/ops/linalg/determinant.hpp"
 
 namespace pullback {
@@ -30,6 +32,22 @@ struct InverseAnchors {
   static constexpr auto pull(auto g, auto y, const auto& /*in*/) { return -(g * y * y); }
 };
 
+// Throws where the function tells repeated eigenvalues, or their eigenvectors, apart. Its inputs are the eigenvalues,
+// their cotangent, V^T gV, and where a value and a vector may meet as in V f(w) V^T.
+struct TiesAreAlike {
+  static constexpr const char* name = "ties_are_alike";
+  static constexpr Traits traits = trait::check;
+  static void run(auto& context, Index& y, auto w, auto gw, auto turns, auto meets) {
+    y = 0;
+    linalg::for_all_stacks([&](const auto&... s) { y += Index(!linalg::ties_are_alike(s...)); }, turns,
+                           linalg::as_columns(w), linalg::as_columns(gw), linalg::as_columns(meets));
+    if (y != 0)
+      fail<NumericError>(context.label,
+                         "eigenvalues are repeated, and this derivative does not follow from their vectors; for a "
+                         "matrix function write pb::spectral, pb::sqrtm or pb::logm, or treat repeated ones alike");
+  }
+};
+
 // For a Hermitian input the cotangent is conj(V) (diag(gw) + F * (V^T gV)) V^T (Giles, "Collected matrix derivative
 // results", 2008). Between equal eigenvalues F is 0: their eigenvectors move together, and do not turn among
 // themselves.
@@ -42,9 +60,11 @@ struct Eigh {
     const V v = y[1];
     const Values batch = batch_of(v);
     V left = g[0] ? V(down_columns(V(converted(g[0], v.type())), v)) * V(conj(v)) : Value{};
+    const V seen = g[1] ? batch_product(V(transposed(v)), with_phase(g[1], v), batch) : zeros_like(v);
+    check_ties(g, y, seen);
     if (g[1]) {
       const V gaps = converted(V(add_step<InverseGaps>(v.builder, y[0].type(), {y[0]}, v.shape())), v.type());
-      const V turns = V(batch_product(V(transposed(v)), with_phase(g[1], v), batch)) * gaps;
+      const V turns = seen * gaps;
       const V moved = batch_product(V(conj(v)), turns, batch);
       left = left ? left + moved : moved;
     }
@@ -52,6 +72,20 @@ struct Eigh {
   }
 
  private:
+  template <Handle V>
+  static constexpr void check_ties(const V* g, const V* y, V seen) {
+    const auto is_probe = [](V x) { return x && (x.template is<Elements>() ? x.input(0) : x).template is<Variable>(); };
+    if (is_probe(g[0]) && is_probe(g[1])) return;  // Forward mode is audited as a whole.
+    const V w = y[0];
+    V meets = zeros_like(w);
+    // Out of a loop or a branch, the way from w to gV cannot be seen.
+    if (g[0] && g[1] && (w.builder->scope != 0 || Activity(w.builder, {w})[g[1].id])) {
+      const V columns = sum(V(converted(V(noticed(g[1])), w.type())), 1 << (y[1].rank() - 2));
+      meets = where(V(noticed(g[0])), columns, 0);
+    }
+    add_step<TiesAreAlike>(w.builder, Type::i64, {w, g[0] ? g[0] : zeros_like(w), seen, meets});
+  }
+
   static constexpr Value down_columns(Handle auto row, Value v) {
     return broadcast(row, v.shape(), 1 << (v.rank() - 2));
   }
@@ -72,6 +106,7 @@ struct EighOf {
   template <Handle V>
   static constexpr Value lower(V x) {
     const V a = fold_matrix(V(square_matrices<A>(x, Vectors::type)), linalg::hermitian_part);
+    a.builder->audits_forward = true;
     const V both = add_step<Eigh>(a.builder, Type::none, {a});
     const V values = add_result(both, 0, real_of(a.type()), shape_without(a, 1 << (a.rank() - 1)));
     const V vectors = add_result(both, 1, a.type(), a.shape());

@@ -3,6 +3,7 @@
 // Only their members are used, so a program without them does not pay for <Eigen/SparseCore>.
 #pragma once
 
+#include "pullback/core/borrowed.hpp"
 #include "pullback/ops/sparse/sparse.hpp"
 
 namespace Eigen {
@@ -29,7 +30,7 @@ concept OwningSparse = EigenSparse<T> && requires(T& x) { x.startVec(0); };
 enum class Field : std::uint8_t { values, rows, columns, row_count, column_count };
 template <EigenSparse Matrix, Field field, bool borrowed = false>
 struct FieldOf {
-  const Matrix* matrix;
+  std::conditional_t<borrowed, std::shared_ptr<const Matrix>, const Matrix*> matrix;  // It may own nothing.
 };
 
 // An empty matrix may have no storage to ask.
@@ -108,8 +109,11 @@ void write_entries(Matrix& x, const View<T, 1>& values, const View<Int, 1>& rows
                        column_count, count);
     if (Matrix::IsVectorAtCompileTime && outer_count != 1)
       fail<ShapeError>("into", "a sparse vector cannot hold a result of %td by %td", row_count, column_count);
-    x.resize(row_count, column_count);
-    x.reserve(count);
+    allocate_or_fail("result", std::max(outer_count, count), [&] {
+      Matrix fresh(row_count, column_count);
+      fresh.reserve(count);
+      x.swap(fresh);
+    });
     for (Index j = 0, k = 0; j < outer_count; ++j) {
       x.startVec(j);
       for (; k < count && outer(order[k]) == j; ++k) x.insertBackByOuterInner(j, inner(order[k])) = values(order[k]);
@@ -137,6 +141,7 @@ struct Plain<FieldOf<Matrix, field, borrowed>> : Borrowing<borrowed> {
   using Owned = std::conditional_t<is_extent, Index, Eigen::Array<Native<type>, Eigen::Dynamic, 1>>;
 
   static auto view(const Part& x, const Keeper& keeper) {
+    if constexpr (borrowed) keeper.copy(x.matrix);
     if constexpr (!is_extent) return read_field<Matrix, field>(*x.matrix, keeper);
     else
       return as_view(
@@ -157,14 +162,14 @@ struct Plain<FieldOf<Matrix, field, borrowed>> : Borrowing<borrowed> {
 };
 
 template <bool borrowed, EigenSparse Matrix>
-auto sparse_of(const Matrix& x) {
+auto sparse_of(const auto& x) {
   return Sparse<true, FieldOf<Matrix, Field::values, borrowed>, FieldOf<Matrix, Field::rows, borrowed>,
-                FieldOf<Matrix, Field::columns, borrowed>, Index, Index>{{{&x}, {&x}, {&x}, x.rows(), x.cols()}};
+                FieldOf<Matrix, Field::columns, borrowed>, Index, Index>{{{x}, {x}, {x}, x->rows(), x->cols()}};
 }
 
 template <EigenSparse Matrix>
 struct AsSparse<Matrix> {
-  static auto of(const Matrix& x) { return sparse_of<false>(x); }
+  static auto of(const Matrix& x) { return sparse_of<false, Matrix>(&x); }
 };
 
 template <EigenSparse Matrix>
@@ -189,10 +194,20 @@ struct OwnedSparse<true, Stored, Ids, Rest...> {
 
 }  // namespace detail
 
-// Lets a traced function read `x` in place, where it would otherwise copy it. `x` must outlive the call.
+template <detail::EigenSparse Matrix>
+auto constant(const Matrix& x) {
+  using Owned = typename detail::Structure<Matrix>::template Owned<>;
+  return detail::sparse_of<true, Owned>(std::make_shared<const Owned>(x));
+}
+
 template <detail::EigenSparse Matrix>
 auto ref(const Matrix& x) {
-  return detail::sparse_of<true>(x);
+  std::shared_ptr<const Matrix> address(std::shared_ptr<void>{}, &x);
+  if (detail::dies_with_trace(x)) {
+    if constexpr (detail::OwningSparse<Matrix>) address = std::make_shared<const Matrix>(x);
+    else detail::fail<Error>("ref", "this sparse view may be gone by the time it is read; write pb::constant");
+  }
+  return detail::sparse_of<true, Matrix>(address);
 }
 template <detail::EigenSparse Matrix>
 void ref(const Matrix&& temporary) = delete;

@@ -33,6 +33,11 @@ struct AddPoints {
                                 auto... ids) {
     for_each_point(y, block, [values](Index i, T& element) { element = math::add(element, values[i]); }, ids...);
   }
+  static constexpr bool adds = true;
+  static Index longest_sum(auto& context, const Block<1>& /*block*/, auto y, auto... ids) {
+    int axis = 0;
+    return std::min({most_repeats(context, ids, y.extent[axis++])...});
+  }
   static constexpr bool by_packs = true;
   template <int width, bool /*drops*/>
   PULLBACK_INLINE static void move_pack(auto* y, auto* ids, auto* values) {

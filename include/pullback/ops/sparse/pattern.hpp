@@ -93,7 +93,7 @@ class Pattern {
       detail::fail<ShapeError>("Pattern", "the shape has %td extents, where %d are expected",
                                detail::Index(given.size()), Rank);
     detail::Extents<Rank> extents;
-    std::transform(given.begin(), given.end(), extents.begin(), [](auto n) { return detail::to_native(n); });
+    std::transform(given.begin(), given.end(), extents.begin(), [](auto n) { return detail::to_index(n); });
     return extents;
   }
 
@@ -108,7 +108,7 @@ class Pattern {
       if (n < 0) fail<ShapeError>("Pattern", "extent %d is %td, which is negative", axis, n);
       std::vector<Wide> wide(static_cast<std::size_t>(count));
       for (Index k = 0; k < count; ++k) {
-        const Index i = wide[std::size_t(k)] = to_native(indices(k, axis));
+        const Index i = wide[std::size_t(k)] = to_index(indices(k, axis));
         if (i < 0 || i >= n) fail<IndexError>("Pattern", "indices[%td, %d] is %td, outside [0, %td)", k, axis, i, n);
       }
       ids_[std::size_t(axis)] = narrow_ids<Narrow>(std::move(wide), n);
