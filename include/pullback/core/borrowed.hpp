@@ -63,9 +63,6 @@ struct Plain<Shared<T>> : PlainInPlace<T> {
 template <class T>
 struct Plain<IndexedArray<T>> : Plain<T> {};
 
-template <class T>
-concept InMemory = EigenDense<T> && (T::Flags & Eigen::DirectAccessBit) != 0;
-
 template <class Object>
 using StridedMap = Eigen::Map<const Object, Eigen::Unaligned, Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>>;
 

@@ -86,21 +86,87 @@ struct Plain<std::array<std::array<T, Cols>, Rows>> {
   static constexpr auto& element(auto& x, Index i) { return x.data()[std::size_t(i) / Cols][std::size_t(i) % Cols]; }
 };
 
+template <class D>
+D expression_type(const Eigen::DenseBase<D>&);
+// The type by which Eigen knows a dense T, which may be a base of it.
 template <class T>
-concept EigenDense = requires {
+using ExpressionOf = decltype(detail::expression_type(std::declval<const T&>()));
+
+template <class T>
+concept AnyEigenDense = requires {
   typename T::Scalar;
   typename T::PlainObject;
-} && Number<typename T::Scalar> && requires(const T& x) { []<class D>(const Eigen::DenseBase<D>&) {}(x); };
+  typename ExpressionOf<T>;
+};
+template <class T>
+concept EigenDense = AnyEigenDense<T> && Number<typename T::Scalar>;
+
+// Eigen's DirectAccessBit promises too much: an indexed view has it with wrong strides or none, and so has any view of
+// one. So only the types listed below are believed.
+template <class D>
+inline constexpr bool has_true_strides = std::is_base_of_v<Eigen::PlainObjectBase<D>, D>;
+
+// A dense Eigen type, of any scalar, whose element (i, j) is `data()[i * rowStride() + j * colStride()]`.
+template <class T>
+concept InMemory = AnyEigenDense<T> && (T::Flags & Eigen::DirectAccessBit) != 0 && has_true_strides<ExpressionOf<T>>;
+
+template <class X, int options, class Stride>
+inline constexpr bool has_true_strides<Eigen::Map<X, options, Stride>> = true;
+template <class X, int options, class Stride>
+inline constexpr bool has_true_strides<Eigen::Ref<X, options, Stride>> = true;
+template <class X, int rows, int cols, bool panel>
+inline constexpr bool has_true_strides<Eigen::Block<X, rows, cols, panel>> = InMemory<X>;
+template <class X>
+inline constexpr bool has_true_strides<Eigen::Transpose<X>> = InMemory<X>;
+template <class X>
+inline constexpr bool has_true_strides<Eigen::ArrayWrapper<X>> = InMemory<X>;
+template <class X>
+inline constexpr bool has_true_strides<Eigen::MatrixWrapper<X>> = InMemory<X>;
+
+// The strides of these views are right only if the operand's inner stride is 1.
+template <class X>
+concept InnerPacked = InMemory<X> && int(X::InnerStrideAtCompileTime) == 1;
+template <class X, int index>
+inline constexpr bool has_true_strides<Eigen::Diagonal<X, index>> = InnerPacked<X>;
+template <class X, int rows, int cols, int order>
+inline constexpr bool has_true_strides<Eigen::Reshaped<X, rows, cols, order>> = InnerPacked<X>;
+// The data() of real() and imag() compiles only with linear access.
+template <class X>
+concept LinearlyPacked = InnerPacked<X> && (Eigen::internal::evaluator<X>::Flags & Eigen::LinearAccessBit) != 0;
+template <class... A>
+inline constexpr bool has_true_strides<Eigen::CwiseUnaryView<A...>> =
+    LinearlyPacked<typename Eigen::CwiseUnaryView<A...>::NestedExpression>;
+
+template <class D, template <class> class Wrapper>
+inline constexpr bool is_wrapped_in = false;
+template <class X, template <class> class Wrapper>
+inline constexpr bool is_wrapped_in<Wrapper<X>, Wrapper> = true;
+
+// An element of a view whose strides may be wrong. Eigen itself would follow them in a block.
+template <class D>
+typename D::Scalar true_element(const D& x, Index i, Index j) {
+  if constexpr (requires { x.startRow(); })
+    return detail::true_element(x.nestedExpression(), x.startRow() + i, x.startCol() + j);
+  else if constexpr (is_wrapped_in<D, Eigen::Transpose>) return detail::true_element(x.nestedExpression(), j, i);
+  else if constexpr (is_wrapped_in<D, Eigen::ArrayWrapper> || is_wrapped_in<D, Eigen::MatrixWrapper>)
+    return detail::true_element(x.nestedExpression(), i, j);
+  else return x.coeff(i, j);
+}
 
 template <EigenDense T>
 struct Plain<T> {
   using Element = typename T::Scalar;
   using Stored = Native<type_of<Element>>;
-  static constexpr bool is_array = std::is_same_v<typename Eigen::internal::traits<T>::XprKind, Eigen::ArrayXpr>;
-  using Form = form::Dense<user_type_of<Element>, is_array ? Kind::array : Kind::matrix, T::RowsAtCompileTime,
-                           T::ColsAtCompileTime>;
-  using Owned = typename T::PlainObject;
-  static constexpr bool direct = (T::Flags & Eigen::DirectAccessBit) != 0;
+  static constexpr bool is_array =
+      std::is_same_v<typename Eigen::internal::traits<typename T::PlainObject>::XprKind, Eigen::ArrayXpr>;
+  using Form =
+      form::Dense<user_type_of<Element>, is_array ? Kind::array : Kind::matrix, T::RowsAtCompileTime, T::ColsAtCompileTime>;
+  // Eigen 3.4 calls an indexed column of a row-major matrix row-major, and its PlainObject does not compile.
+  static constexpr bool misordered = Form::rows != Form::cols && (T::IsRowMajor ? Form::cols : Form::rows) == 1;
+  using Owned = std::conditional_t<!misordered, typename T::PlainObject,
+                                   std::conditional_t<is_array, Eigen::Array<Element, Form::rows, Form::cols>,
+                                                      Eigen::Matrix<Element, Form::rows, Form::cols>>>;
+  static constexpr bool direct = InMemory<T>;
 
   template <class E>
   static View<E, Form::rank> strided(E* data, const auto& x) {
@@ -115,12 +181,24 @@ struct Plain<T> {
       using Layout =
           Eigen::Matrix<Stored, Form::rows, Form::cols, Owned::IsRowMajor ? Eigen::RowMajor : Eigen::ColMajor>;
       Eigen::Map<Layout> kept(keeper.array<Stored>(x.size()), x.rows(), x.cols());
-      if constexpr (NativeNumber<Element>) kept.noalias() = x.matrix();
-      else kept = x.matrix().unaryExpr([](Element e) { return to_native(e); });
+      if constexpr (!direct && (T::Flags & Eigen::DirectAccessBit) != 0) {
+        for (Index j = 0; j < x.cols(); ++j)
+          for (Index i = 0; i < x.rows(); ++i) kept(i, j) = to_native(detail::true_element(x.derived(), i, j));
+      } else if constexpr (NativeNumber<Element>) {
+        kept.noalias() = x.matrix();
+      } else {
+        kept = x.matrix().unaryExpr([](Element e) { return to_native(e); });
+      }
       return strided(kept.data(), kept);
     }
   }
-  static auto target(T& x) { return strided(x.data(), x); }
+  static View<Element, Form::rank> target(T& x) {
+    static_assert(direct,
+                  "pullback: an output of .into must lie in memory, as a matrix, Map or block does; write into a "
+                  "matrix, and assign that to the view.");
+    if constexpr (direct) return strided(x.data(), x);
+    else return {};
+  }
 
   static void resize(T& x, const Index* extent)
     requires std::is_base_of_v<Eigen::PlainObjectBase<T>, T>
