@@ -108,6 +108,15 @@ constexpr auto sparse_transpose(const Sparse<distinct, Stored, Part...>& s) {
                     s.parts_);
 }
 
+// A matrix, as in Eigen, even though the stored values are an array. Those of a tensor give a tensor.
+template <bool distinct, class Stored, class... Part>
+constexpr auto sparse_to_matrix(const Sparse<distinct, Stored, Part...>& s) {
+  using namespace detail;
+  using S = Sparse<distinct, Stored, Part...>;
+  if constexpr (S::rank != 2 || !EigenForm<FormOf<Stored>>) return pullback::sparse_to_dense(s);
+  else return record_sparse<Densifying<false>, form::Dense<entry_type<S>, Kind::matrix, dynamic, dynamic>>(s);
+}
+
 // The values once repeated entries are added up, in no particular order.
 template <bool distinct, class Stored, class... Part>
 constexpr auto distinct_values(const Sparse<distinct, Stored, Part...>& s) {

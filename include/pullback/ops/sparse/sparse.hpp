@@ -46,7 +46,7 @@ class Sparse {
   constexpr auto conjugate() const { return with_values(pullback::conj(values())); }
   constexpr auto transpose() const { return sparse_transpose(*this); }
   constexpr auto adjoint() const { return conjugate().transpose(); }
-  constexpr auto toDense() const { return sparse_to_dense(*this); }
+  constexpr auto toDense() const { return sparse_to_matrix(*this); }
   constexpr auto squaredNorm() const { return detail::whole<detail::SquaredNormOf>(distinct_values(*this)); }
   constexpr auto norm() const { return pullback::norm(distinct_values(*this)); }
   constexpr auto cwiseProduct(const auto& other) const { return sparse_cwise_product(*this, other); }
