@@ -13,7 +13,7 @@ template <class A, class B>
 inline constexpr bool clash = mixes_precision<A, B> || (EigenForm<A> && EigenForm<B> &&
                                                         !(sizes_fit(A::rows, B::rows) && sizes_fit(A::cols, B::cols)));
 template <class A, class B>
-using TracedOf = std::conditional_t<Traced<A>, A, B>;
+using TracedOf = Expr<typename std::conditional_t<Traced<A>, A, B>::FormType, Traced<A> ? tree_of<A> : tree_of<B>>;
 
 template <Mistake about_sizes, class A, class B>
 TracedOf<A, B> refuse_operands(const A& a, const B& b) {

@@ -1,9 +1,10 @@
 // Products of matrices and vectors, and diagonals.
 //
 // A product with a masked operand is guarded, which its attribute's lowest bit says. Its rule then is guarded too.
+// Any other has the modes of its triangular factors in the attribute's high half, and skips what lies outside them.
 #pragma once
 
-#include "pullback/kernels/matvec.hpp"
+#include "pullback/kernels/triangular_product.hpp"
 #include "pullback/ops/block.hpp"
 #include "pullback/ops/operators.hpp"
 #include "pullback/ops/reduction.hpp"
@@ -12,10 +13,16 @@ namespace pullback {
 namespace detail {
 
 template <class D>
-constexpr Value add_product_step(Handle auto a, Value b, const Values& shape, std::int64_t sizes = 0) {
+constexpr Value add_product_step(Handle auto a, Value b, const Values& shape, Triangles modes, std::int64_t sizes = 0) {
   const bool guarded = a.masked || b.masked;
-  return add_step<D>(a.builder, a.type(), {a, b}, shape, sizes | std::int64_t(guarded)).with_mask(guarded);
+  const std::int64_t zeros = guarded ? 1 : std::int64_t(modes.left | modes.right << 4) << 32;
+  return add_step<D>(a.builder, a.type(), {a, b}, shape, sizes | zeros).with_mask(guarded);
 }
+constexpr Triangles triangles_in(std::int64_t attribute) { return {int(attribute >> 32 & 15), int(attribute >> 36)}; }
+
+// The mode of an operand that is a triangular view.
+template <class T>
+inline constexpr int mode_of = 0;
 
 // The sizes of the product of `a` and `cols` columns, a byte each above the first, if they are constants and small
 // enough to unroll the kernel. Otherwise 0.
@@ -36,8 +43,9 @@ struct Bilinear {
   static constexpr Value input(const Site& in, int k) { return in[k].with_mask((in.attribute & 1) != 0); }
   static constexpr auto push(const auto* tangents, auto /*y*/, const auto& in) {
     using V = std::remove_cvref_t<decltype(*tangents)>;
-    const V by_first = tangents[0] ? D::of(tangents[0], input(in, 1)) : V{};
-    const V by_second = tangents[1] ? D::of(V(input(in, 0)), tangents[1]) : V{};
+    const auto [left, right] = triangles_in(in.attribute);
+    const V by_first = tangents[0] ? D::of(tangents[0], input(in, 1), {tangent_mode(left), right}) : V{};
+    const V by_second = tangents[1] ? D::of(V(input(in, 0)), tangents[1], {left, tangent_mode(right)}) : V{};
     return !by_first ? by_second : !by_second ? by_first : by_first + by_second;
   }
 };
@@ -67,17 +75,18 @@ struct MatVec : Bilinear<MatVec> {
   template <class T, class Context>
   static constexpr void block(Context& /*context*/, const Block<1>& block, T* y, View<T, 2> a, View<T, 1> x) {
     for (Index i = 0; i < block.count; ++i) y[i] = T{};
-    add_product<Context::attribute != 0>(y, band_of(a, block), x);
+    add_band_product<Context::attribute == 1, triangles_in(Context::attribute).left>(y, band_of(a, block), x,
+                                                                                     block.start);
   }
   template <Handle V>
-  static constexpr Value of(V a, Value x) {
-    if (const V one = integer(a.builder, 1); !is_small(a) && fixed_sizes(a, one) != 0)
-      return reshape_unchecked(V(matmul(a, reshape_unchecked(V(x), {a.extent(1), one}))), {a.extent(0)});
-    if (!is_small(a)) return add_product_step<MatVec>(a, x, {a.extent(0)});
-    return sum(a * broadcast(V(x), a.shape(), 1), 2);
+  static constexpr Value of(V a, Value x, Triangles modes = {}) {
+    if (is_small(a) && !modes.any()) return sum(a * broadcast(V(x), a.shape(), 1), 2);
+    const V one = integer(a.builder, 1);
+    if (fixed_sizes(a, one) == 0) return add_product_step<MatVec>(a, x, {a.extent(0)}, modes);
+    return reshape_unchecked(V(matmul(a, reshape_unchecked(V(x), {a.extent(1), one}), modes)), {a.extent(0)});
   }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
-    return Cotangents{{outer(g, input(in, 1)), vecmat(g, input(in, 0))}};
+    return Cotangents{{outer(g, input(in, 1)), vecmat(g, input(in, 0), Triangles{0, triangles_in(in.attribute).left})}};
   }
 };
 
@@ -96,15 +105,17 @@ struct VecMat : Bilinear<VecMat> {
   }
   template <class T, class Context>
   static constexpr void consume(Context& /*context*/, const Block<1>& block, View<T, 1> y, T* v, View<T, 2> a) {
-    add_product<Context::attribute != 0>(y.data, band_of(a, block).flipped(), View<T, 1>{v, {block.count}, {1}});
+    add_band_product<Context::attribute == 1, transposed_mode(triangles_in(Context::attribute).right)>(
+        y.data, band_of(a, block).flipped(), View<T, 1>{v, {block.count}, {1}}, -block.start);
   }
   template <Handle V>
-  static constexpr Value of(V v, Value a) {
-    if (!is_small(a)) return add_product_step<VecMat>(v, a, {a.extent(1)});
+  static constexpr Value of(V v, Value a, Triangles modes = {}) {
+    if (!is_small(a) || modes.any()) return add_product_step<VecMat>(v, a, {a.extent(1)}, modes);
     return sum(broadcast(v, a.shape(), 2) * V(a), 1);
   }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
-    return Cotangents{{matvec(decltype(g)(input(in, 1)), g), outer(decltype(g)(input(in, 0)), g)}};
+    const Triangles modes{triangles_in(in.attribute).right, 0};
+    return Cotangents{{matvec(decltype(g)(input(in, 1)), g, modes), outer(decltype(g)(input(in, 0)), g)}};
   }
 };
 
@@ -115,31 +126,37 @@ struct MatMul : Bilinear<MatMul> {
   static constexpr Order order(auto a, auto /*b*/) { return a.order(); }
   template <class T, class Context>
   PULLBACK_INLINE static constexpr void run(Context& context, View<T, 2> y, View<T, 2> a, View<T, 2> b) {
-    constexpr int code = int(Context::attribute);
+    constexpr int code = int(Context::attribute & 0xffffffff);
     if constexpr (code > 1)
       multiply_fixed<(code & 1) != 0, (code >> 8 & 255), (code >> 16 & 255), (code >> 24)>(y, a, b);
     else if constexpr (code != 0) multiply_guarded(y, a, b, context.scratchpad());
     else multiply(y, a, b, context.scratchpad());
+    if constexpr (constexpr Triangles modes = triangles_in(Context::attribute); modes.any())
+      mend_product(modes, y, a, b);
   }
   template <Handle V>
-  static constexpr Value of(V a, Value b) {
+  static constexpr Value of(V a, Value b, Triangles modes = {}) {
     const Values shape{a.extent(0), b.extent(1)};
     if (!is_small(a) || !is_small(b) || unrolled_size(shape) == 0)
-      return add_product_step<MatMul>(a, b, shape, fixed_sizes(a, shape[1]));
+      return add_product_step<MatMul>(a, b, shape, modes, fixed_sizes(a, shape[1]));
     const int depth = int(a.extent(1).attribute());
     const int cols = int(shape[1].attribute());
     Values all(unrolled_size(shape));
     for (int n = 0; n < all.size(); ++n) {
       for (int k = 0; k < depth; ++k) {
+        if (!in_triangle(modes.left, n / cols, k) || !in_triangle(modes.right, k, n % cols)) continue;
         const V term = element(a, n / cols * depth + k) * element(V(b), k * cols + n % cols);
-        all[n] = k == 0 ? term : V(all[n]) + term;
+        all[n] = all[n] ? V(all[n]) + term : term;
       }
+      if (!all[n]) all[n] = constant(a, 0);
     }
     return from_elements(a, all, shape);
   }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
     using V = decltype(g);
-    return Cotangents{{of(g, transposed(V(input(in, 1)))), of(V(transposed(V(input(in, 0)))), g)}};
+    const auto [left, right] = triangles_in(in.attribute);
+    return Cotangents{{of(g, transposed(V(input(in, 1))), {0, transposed_mode(right)}),
+                       of(V(transposed(V(input(in, 0)))), g, {transposed_mode(left), 0})}};
   }
 };
 
@@ -150,27 +167,35 @@ constexpr Value diagonal_behind(Handle auto a) {
 }
 
 // On values whose inner sizes are known to agree.
-constexpr Value matvec(Handle auto a, Value x) { return MatVec::of(a, x); }
-constexpr Value vecmat(Handle auto v, Value a) { return VecMat::of(v, a); }
-constexpr Value matmul(Handle auto a, Value b) { return MatMul::of(a, b); }
+constexpr Value matvec(Handle auto a, Value x, Triangles modes = {}) { return MatVec::of(a, x, modes); }
+constexpr Value vecmat(Handle auto v, Value a, Triangles modes = {}) { return VecMat::of(v, a, modes); }
+constexpr Value matmul(Handle auto a, Value b, Triangles modes = {}) { return MatMul::of(a, b, modes); }
 
-template <class A, class B, class To>
+template <class A, class B, class To, int left_mode, int right_mode>
 struct Multiplying {
   static constexpr const char* name = "product";
+  static constexpr bool plain_vectors = (A::rank == 2 || left_mode == 0) && (B::rank == 2 || right_mode == 0);
+
+  template <Handle V>
+  static constexpr Value promoted(V x) {
+    const V d = diagonal_behind(x);
+    return d && d.type() != To::type ? diagonal_matrix(V(converted(d, To::type))) : converted(x, To::type);
+  }
+
   template <Handle V>
   static constexpr Value lower(V a, V b) {
-    a = converted(a, To::type), b = converted(b, To::type);
-    if constexpr (A::rows == 1 && B::cols == 1) {
+    a = promoted(a), b = promoted(b);
+    if constexpr (plain_vectors && A::rows == 1 && B::cols == 1) {
       return fill(V(sum(a * V(conform(b, a.shape())), 1)), {integer(a.builder, 1)});
-    } else if constexpr (A::rank == 2 && B::cols == 1) {
+    } else if constexpr (plain_vectors && A::rank == 2 && B::cols == 1) {
       b = conform(b, {a.extent(1)});
       const V d = diagonal_behind(a);
-      return d ? d * b : matvec(a, b);
-    } else if constexpr (A::rows == 1 && B::rank == 2) {
+      return d ? d * b : matvec(a, b, {left_mode, 0});
+    } else if constexpr (plain_vectors && A::rows == 1 && B::rank == 2) {
       b = conform(b, {a.extent(0), b.extent(1)});
       const V d = diagonal_behind(b);
-      return d ? a * d : matvec(V(transposed(b)), a);
-    } else if constexpr (A::cols == 1 && B::rows == 1) {
+      return d ? a * d : matvec(V(transposed(b)), a, {transposed_mode(right_mode), 0});
+    } else if constexpr (plain_vectors && A::cols == 1 && B::rows == 1) {
       return To::rank == 2 ? outer(a, b) : A::rows == 1 ? element(a, 0) * b : a * element(b, 0);
     } else {
       const V left = as_matrix<A>(a);
@@ -178,7 +203,7 @@ struct Multiplying {
       right = conform(right, {left.extent(1), right.extent(1)});
       if (const V d = diagonal_behind(left)) return from_matrix<To>(broadcast(d, right.shape(), 2) * right);
       if (const V d = diagonal_behind(right)) return from_matrix<To>(left * broadcast(d, left.shape(), 1));
-      return from_matrix<To>(V(matmul(left, right)));
+      return from_matrix<To>(V(matmul(left, right, {left_mode, right_mode})));
     }
   }
 };
@@ -204,21 +229,23 @@ struct Crossing {
   }
 };
 
-template <class From>
+template <class From, int offset = 0>
 struct DiagonalOf {
   static constexpr const char* name = "diagonal";
   template <Handle V>
-  static constexpr Value lower(V x) {
-    const V m = as_matrix<From>(x);
+  static constexpr Value lower(V x, Handle auto... given) {
+    V m = as_matrix<From>(x);
+    if constexpr (offset != 0 || sizeof...(given) > 0) {
+      const V zero = integer(x.builder, 0);
+      const V k = Values{converted(given, Type::i64)..., integer(x.builder, offset)}[0];
+      const V row = where(less(k, zero), -k, zero);
+      const V col = where(less(k, zero), zero, k);
+      m = slice(m, {row, col}, {V(m.extent(0)) - row, V(m.extent(1)) - col});
+    }
     const V rows = m.extent(0);
     const V cols = m.extent(1);
     return take<Diagonal>(m, {}, {where(less(rows, cols), rows, cols)});
   }
-};
-template <class To>
-struct AsDiagonal {
-  static constexpr const char* name = "asDiagonal";
-  static constexpr Value lower(Handle auto d) { return To::rank == 1 ? d : diagonal_matrix(d); }
 };
 
 }  // namespace detail
@@ -232,7 +259,7 @@ constexpr auto operator*(const A& a, const B& b) {
   demand<sizes_fit(L::cols, R::rows) && (L::cols != 1 || R::cols != 1 || L::rows == 1 || R::rows == 1),
          Mistake::product_sizes, L, R>();
   using To = form::Dense<operand_type<Domain::numbers, L, R>(), Kind::matrix, L::rows, R::cols>;
-  return record<Multiplying<L, R, To>, To>(a, b);
+  return record<Multiplying<L, R, To, mode_of<A>, mode_of<B>>, To>(a, b);
 }
 
 // Conjugates a, as Eigen does.
@@ -257,23 +284,23 @@ constexpr auto cross(const A& a, const B& b) {
   return record<Crossing<type>, Retyped<VectorLike<FormOf<A>, 3>, type>>(a, b);
 }
 
-template <detail::Operand X>
+// A positive offset lies above the main diagonal.
+template <int Offset = 0, detail::Operand X>
   requires detail::EigenForm<detail::FormOf<X>>
 constexpr auto diagonal(const X& x) {
   using namespace detail;
   using F = FormOf<X>;
-  constexpr int size = F::rows == dynamic || F::cols == dynamic ? dynamic : F::rows < F::cols ? F::rows : F::cols;
-  return record<DiagonalOf<F>, Resized<F, size, 1>>(x);
+  constexpr int rows = F::rows + (Offset < 0 ? Offset : 0);
+  constexpr int cols = F::cols - (Offset > 0 ? Offset : 0);
+  constexpr bool fixed = F::rows != dynamic && F::cols != dynamic && rows >= 0 && cols >= 0;
+  return record<DiagonalOf<F, Offset>, Resized<F, !fixed ? dynamic : rows < cols ? rows : cols, 1>>(x);
+}
+template <detail::Operand X>
+  requires detail::EigenForm<detail::FormOf<X>>
+constexpr auto diagonal(const X& x, const detail::IntegerOperand auto& offset) {
+  using namespace detail;
+  return record<DiagonalOf<FormOf<X>>, Resized<FormOf<X>, dynamic, 1>>(x, offset);
 }
 constexpr auto trace(const detail::Operand auto& x) { return pullback::sum(pullback::diagonal(x)); }
-
-namespace detail::form {
-// A product with it scales rows or columns, and never forms the matrix.
-template <VectorForm F, Name Tree>
-constexpr auto asDiagonal(const Expr<F, Tree>& d) {
-  using To = Dense<F::type, Kind::matrix, F::extents[0], F::extents[0]>;
-  return record<AsDiagonal<To>, To>(d);
-}
-}  // namespace detail::form
 
 }  // namespace pullback

@@ -3,6 +3,7 @@
 // A decomposition only remembers its matrix. Equal steps are one step, so all its uses share one factorisation.
 #pragma once
 
+#include "pullback/ops/diagonal.hpp"
 #include "pullback/ops/linalg/cholesky.hpp"
 #include "pullback/ops/linalg/determinant.hpp"
 #include "pullback/ops/shape.hpp"
@@ -25,7 +26,8 @@ struct TriangleOf {
 
 }  // namespace detail
 
-// A triangular matrix. It is an expression like any other, with zeros in the other triangle, and can also solve.
+// A triangular matrix. It is an expression like any other, with zeros in the other triangle. A product skips those,
+// and it can also solve.
 template <int Mode, class Dense, class Source>
 class Triangular : public Dense {
  public:
@@ -45,6 +47,7 @@ class Triangular : public Dense {
   constexpr Dense toDenseMatrix() const { return *this; }
   constexpr auto transpose() const { return flipped(Dense::transpose(), source_.transpose()); }
   constexpr auto adjoint() const { return flipped(Dense::adjoint(), source_.adjoint()); }
+  constexpr auto conjugate() const { return adjoint().transpose(); }
   constexpr auto determinant() const { return Dense::diagonal().prod(); }
 
   template <int Side = Eigen::OnTheLeft, detail::Operand B>
@@ -58,8 +61,7 @@ class Triangular : public Dense {
  private:
   template <class D, class S>
   static constexpr auto flipped(const D& dense, const S& source) {
-    constexpr int other = Mode ^ (int(Eigen::Lower) | int(Eigen::Upper));
-    return Triangular<other, D, S>(dense, source);
+    return Triangular<detail::transposed_mode(Mode), D, S>(dense, source);
   }
 
   Source source_;
@@ -74,6 +76,15 @@ constexpr auto triangularView(const A& a) {
       "pullback: a triangular view takes a floating-point matrix and a mode such as Eigen::Lower or Eigen::UnitUpper.");
   const auto dense = detail::record<detail::TriangleOf<F, Mode>, F>(a);
   return Triangular<Mode, std::remove_const_t<decltype(dense)>, A>(dense, a);
+}
+
+template <class... D, int Mode, class... T>
+constexpr auto operator*(const DiagonalView<D...>& d, const Triangular<Mode, T...>& t) {
+  return triangularView < Mode & ~Eigen::UnitDiag > (d * t.toDenseMatrix());
+}
+template <int Mode, class... T, class... D>
+constexpr auto operator*(const Triangular<Mode, T...>& t, const DiagonalView<D...>& d) {
+  return triangularView < Mode & ~Eigen::UnitDiag > (t.toDenseMatrix() * d);
 }
 
 template <Traced A, bool conjugates = false>
@@ -130,6 +141,8 @@ template <int Mode, class Dense, class Source>
 inline constexpr Name tree_of<Triangular<Mode, Dense, Source>> = tree_of<Dense>;
 template <int Mode, class Dense, class Source>
 struct FormFor<Triangular<Mode, Dense, Source>> : FormFor<Dense> {};
+template <int Mode, class Dense, class Source>
+inline constexpr int mode_of<Triangular<Mode, Dense, Source>> = Mode;
 
 namespace form {
 constexpr auto determinant(const Traced auto& a) { return pullback::det(a); }

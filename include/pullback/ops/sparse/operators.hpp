@@ -1,7 +1,7 @@
 // Eigen's operators and members on sparse matrices. They are the named ops of sparse.hpp and combine.hpp in disguise.
 #pragma once
 
-#include "pullback/ops/operators.hpp"
+#include "pullback/ops/diagonal.hpp"
 #include "pullback/ops/sparse/combine.hpp"
 #include "pullback/ops/sparse/eigen.hpp"
 
@@ -80,6 +80,23 @@ struct RowTimesColumn {
     return SparseMatmul::of(s, {as_matrix<Dense>(V(more[0]))});
   }
 };
+
+template <int axis>
+struct ScalingAlong {
+  static constexpr const char* name = "product";
+  template <Handle V>
+  static constexpr Value of(const Entries<V>& s, const Values& more) {
+    const V factors = conform(V(converted(V(more[0]), s.values.type())), {s.shape[axis]});
+    return s.values * V(gather_points(factors, {s.along(axis)}));
+  }
+};
+
+template <int axis, SparseOperand S, Traced X>
+constexpr auto scale_along(const S& s, const X& factors) {
+  require_matrix<S>();
+  using Form = Retyped<StoredForm<S>, entry_type<S, Domain::numbers, X>>;
+  return AsSparse<S>::of(s).with_values(record_sparse<ScalingAlong<axis>, Form>(s, factors));
+}
 
 template <SparseOperand S, Operand X>
 constexpr auto sparse_times(const S& s, const X& x) {
@@ -165,6 +182,14 @@ template <class X, class S>
 constexpr auto operator*(const X& x, const S& s) {
   if constexpr (detail::FormOf<X>::rank == 0) return detail::scale_values<false>(s, x);
   else return pullback::transpose(detail::sparse_times(detail::AsSparse<S>::of(s).transpose(), pullback::transpose(x)));
+}
+template <class... D, detail::SparseOperand S>
+constexpr auto operator*(const DiagonalView<D...>& d, const S& s) {
+  return detail::scale_along<0>(s, d.diagonal());
+}
+template <detail::SparseOperand S, class... D>
+constexpr auto operator*(const S& s, const DiagonalView<D...>& d) {
+  return detail::scale_along<1>(s, d.diagonal());
 }
 template <class S, class X>
   requires detail::SparseWithDense<S, X> && (detail::FormOf<X>::rank == 0)
