@@ -125,8 +125,12 @@ constexpr auto where(const M& mask, const A& a, const B& b) {
 }
 
 namespace detail::form {
-constexpr auto select(const Traced auto& mask, const Operand auto& a, const Operand auto& b) {
-  return pullback::where(mask, a, b);
+// As in Eigen, the first choice says whether the result is a matrix.
+template <Operand A>
+constexpr auto select(const Traced auto& mask, const A& a, const Operand auto& b) {
+  const auto y = pullback::where(mask, a, b);
+  if constexpr (FormOf<A>::kind == Kind::matrix && FormOf<decltype(y)>::kind == Kind::array) return y.matrix();
+  else return y;
 }
 constexpr auto isNaN(const Traced auto& x) { return pullback::isnan(x); }
 constexpr auto isFinite(const Traced auto& x) { return pullback::isfinite(x); }

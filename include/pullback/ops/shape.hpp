@@ -29,6 +29,17 @@ struct Reversing {
 
 constexpr Value count_from(Handle auto n) { return checked_count(decltype(n)(converted(n, Type::i64))); }
 
+template <int order>
+void refuse_order() {
+  static_assert(order == Eigen::ColMajor || order == Eigen::RowMajor,
+                "pullback: a traced value has no storage order; write Eigen::ColMajor or Eigen::RowMajor.");
+}
+template <int order>
+constexpr bool is_by_column() {
+  if constexpr (order != Eigen::ColMajor && order != Eigen::RowMajor) (void)&refuse_order<order>;
+  return order == Eigen::ColMajor;
+}
+
 // Without run-time sizes, the result has the fixed ones of `To`, or is a vector of all the elements.
 template <class To, bool by_column>
 struct Reshaping {
@@ -119,13 +130,13 @@ constexpr auto reshaped(const X& x) {
   using namespace detail;
   using To = Resized<FormOf<X>, size_product(FormOf<X>::rows, FormOf<X>::cols), 1>;
   static_assert(EigenForm<FormOf<X>>, "pullback: reshaped takes a matrix or a vector; write pb::reshape for a tensor.");
-  return record<Reshaping<To, Order == Eigen::ColMajor>, To>(x);
+  return record<Reshaping<To, is_by_column<Order>()>, To>(x);
 }
 template <int Order = Eigen::ColMajor, detail::Operand X>
 constexpr auto reshaped(const X& x, const detail::IntegerOperand auto& rows, const detail::IntegerOperand auto& cols) {
   using namespace detail;
   using To = Resized<FormOf<X>, dynamic, dynamic>;
-  return record<Reshaping<To, Order == Eigen::ColMajor>, To>(x, rows, cols);
+  return record<Reshaping<To, is_by_column<Order>()>, To>(x, rows, cols);
 }
 template <int Rows, int Cols, int Order = Eigen::ColMajor, detail::Operand X>
 constexpr auto reshaped(const X& x) {
@@ -134,7 +145,7 @@ constexpr auto reshaped(const X& x) {
       sizes_fit(size_product(FormOf<X>::rows, FormOf<X>::cols), Rows * Cols),
       "pullback: reshaped cannot change the number of elements; give sizes whose product is the operand's size.");
   using To = Resized<FormOf<X>, Rows, Cols>;
-  return record<Reshaping<To, Order == Eigen::ColMajor>, To>(x);
+  return record<Reshaping<To, is_by_column<Order>()>, To>(x);
 }
 
 template <detail::Operand X>
