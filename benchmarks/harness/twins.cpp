@@ -88,10 +88,10 @@ template <> TwinInfo<Spmm> twin_info() { return describe<Spmm>("spmm", 1.25); }
 template <> TwinInfo<Partition> twin_info() { return describe<Partition>("partition", 3); }
 template <> TwinInfo<Recurrence> twin_info() { return describe<Recurrence>("recurrence", 1.05); }
 
-// A tape's target is to beat other tapes, not the hand-written gradient.
-template <> TwinInfo<scalar_loops::RosenbrockChain> twin_info() { return describe<scalar_loops::RosenbrockChain>("tape_rosenbrock", 0); }
+// A tape's targets are those of a tape.
+template <> TwinInfo<scalar_loops::RosenbrockChain> twin_info() { return describe<scalar_loops::RosenbrockChain>("tape_rosenbrock", 15); }
 template <> TwinInfo<scalar_loops::Recurrence> twin_info() { return describe<scalar_loops::Recurrence>("tape_recurrence", 0); }
-template <> TwinInfo<scalar_loops::FisherPde> twin_info() { return describe<scalar_loops::FisherPde>("tape_pde", 0); }
+template <> TwinInfo<scalar_loops::FisherPde> twin_info() { return describe<scalar_loops::FisherPde>("tape_pde", 10); }
 // clang-format on
 
 }  // namespace bench

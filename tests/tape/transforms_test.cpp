@@ -113,8 +113,11 @@ TEST_CASE("a loop's body calls a taped function") {
 
 TEST_CASE("a function whose result changes size between runs is refused") {
   Index size = 0;
-  const auto growing = [&](const Vars& x) { return Vars::Constant(++size, x[0]).eval(); };
-  CHECK_THROWS_AS(pb::jvp(pb::taped(growing))(vector_of({1}), vector_of({1})), pb::ShapeError);
+  const auto growing = [&](const Vars& x) { return Vars::Constant(++size, 2 * x[0]).eval(); };
+  pb::Workspace small({.bytes = 4096});  // It has no room for a tape, so the function runs twice.
+  VectorXd y;
+  VectorXd slope;
+  CHECK_THROWS_AS(pb::jvp(pb::taped(growing)).into(small, y, slope)(vector_of({1}), vector_of({1})), pb::ShapeError);
 }
 
 TEST_CASE("a taped function reads borrowed data in place") {

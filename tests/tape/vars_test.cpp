@@ -24,3 +24,12 @@ bool matches_differences(const Objective& f, const VectorXd& x, double tolerance
   }
   return close(first_order(f, x).gradient, gradient, tolerance) && close(second_order(f, x), hessian, tolerance);
 }
+
+bool is_refused(const Objective& f, const VectorXd& x, const std::string& word) {
+  try {
+    first_order(f, x);
+  } catch (const pb::NumericError& error) {
+    return std::string(error.what()).find(word) != std::string::npos;
+  }
+  return false;
+}

@@ -86,7 +86,9 @@ struct Builder : Program {
   SumShortcut sum_shortcut;
   bool shares_slopes = false;   // Several sweeps follow one another, so a slope that they share is worth a rounding.
   bool audits_forward = false;  // Some op can tell only from its cotangent whether it has a derivative.
-  bool dry = false;             // Nothing is lowered: the trace only shows whether the function runs at compile time.
+  bool sweeps_often = false;    // A Jacobian is taking one sweep for each row or column.
+  bool is_tape_node = false;
+  bool dry = false;  // Nothing is lowered: the trace only shows whether the function runs at compile time.
   int bucket[buckets]{};
   int next_in_bucket[max_steps + slack]{};
   int replacement[max_steps + slack]{};   // what a step was rewritten to

@@ -159,8 +159,8 @@ struct Plain<T> {
   using Stored = Native<type_of<Element>>;
   static constexpr bool is_array =
       std::is_same_v<typename Eigen::internal::traits<typename T::PlainObject>::XprKind, Eigen::ArrayXpr>;
-  using Form =
-      form::Dense<user_type_of<Element>, is_array ? Kind::array : Kind::matrix, T::RowsAtCompileTime, T::ColsAtCompileTime>;
+  using Form = form::Dense<user_type_of<Element>, is_array ? Kind::array : Kind::matrix, T::RowsAtCompileTime,
+                           T::ColsAtCompileTime>;
   // Eigen 3.4 calls an indexed column of a row-major matrix row-major, and its PlainObject does not compile.
   static constexpr bool misordered = Form::rows != Form::cols && (T::IsRowMajor ? Form::cols : Form::rows) == 1;
   using Owned = std::conditional_t<!misordered, typename T::PlainObject,

@@ -1,12 +1,13 @@
 // Operators on Vars. Each takes its slopes from slopes.hpp, and chains them to the leaves of its operands.
 //
-// Tangents are computed throughout, but only a Var's slow way of recording reads them, so the compiler moves them
-// there.
+// A call that needs tangents or curvatures takes each op out of line as well, so the inline code has neither.
 #pragma once
 
 #include <compare>
 
 #include "pullback/ops/operators.hpp"
+#include "pullback/ops/piecewise.hpp"
+#include "pullback/ops/power.hpp"
 #include "pullback/tape/slopes.hpp"
 #include "pullback/tape/var.hpp"
 
@@ -43,26 +44,53 @@ struct Linearised {
   }
 
   T lines[unsigned(listing.size)];
-  T tangents[unsigned(arity)];
 
   template <int i>
   PULLBACK_INLINE T slope() const {
-    constexpr int line = listing.slope[i];
-    if constexpr (varies(i)) return lines[line];
+    if constexpr (varies(i)) return lines[listing.slope[i]];
     else return 0;
   }
-  template <int i, int j = 0>
-  PULLBACK_INLINE T slope_tangent() const {
-    if constexpr (j == arity) {
-      return -T{};  // Adding this zero is free.
-    } else if constexpr (bends(i, j)) {
-      constexpr int line = listing.curvature[i][j];
-      return times(lines[line], tangents[j]) + slope_tangent<i, j + 1>();
-    } else {
-      return slope_tangent<i, j + 1>();
-    }
+  template <int i, int j>
+  PULLBACK_INLINE T curvature() const {
+    if constexpr (bends(i, j)) return lines[listing.curvature[i][j]];
+    else return 0;
   }
 };
+
+template <class Rule, class Recipe>
+inline constexpr bool applies = false;
+template <class Rule, Type type, class Joint>
+inline constexpr bool applies<Rule, Elementwise<Rule, type, Joint>> = true;
+
+template <class T>
+struct Stamp {
+  VarKey key;
+  T tangent;
+};
+
+// Gives an op its tangent, or its own statement. To the compiler it has no effect but its result, so that the code
+// around the call stays as it would be without. That holds: a statement that is left out or shared is never missed.
+template <class Recipe, class T, unsigned active, int... i, class... X>
+[[gnu::const, gnu::noinline]] Stamp<T> take_op(std::integer_sequence<int, i...> /*positions*/, X... x) noexcept {
+  constexpr int arity = sizeof...(X);
+  using Local = Linearised<Recipe, T, arity, active>;
+  const VarKey joint = (x.key_ | ...);
+  Tape<T>* const tape = key::is_of_one_call(joint) && (joint & key::ended) == 0 ? Tape<T>::find(joint) : nullptr;
+  if (tape == nullptr) return {joint | key::ended, 0};
+  Local local{{x.value_...}};
+  Local::Rule::template run<Local::lines_of(1)>(local.lines);
+  if (!tape->pass().curvatures) return {joint, (guarded_product(local.template slope<i>(), x.tangent_) + ...)};
+
+  Local::Rule::template run<Local::lines_of(2), Local::lines_of(1)>(local.lines);
+  LocalOp<T> op{LocalOp<T>::smooth, arity, {Statement(x.key_)...}, {local.template slope<i>()...}, {}};
+  for_each_index(UpTo<arity * arity>{}, [&]<int k>() {
+    op.curvatures[k / arity][k % arity] = local.template curvature<k / arity, k % arity>();
+  });
+  if constexpr (applies<Sqrt, Recipe> || applies<Abs, Recipe> || applies<Hypot, Recipe>) {
+    if (local.lines[Local::listing.value] == 0) op.shape = applies<Sqrt, Recipe> ? op.root : op.cone;
+  }
+  return {tape->add_op(op), 0};
+}
 
 // The chain rule for one operand, whose leaves go to `y` from `first` on.
 template <class Local, class T, int N, class X>
@@ -75,88 +103,53 @@ PULLBACK_INLINE void chain([[maybe_unused]] Leaves<T, N>& y, [[maybe_unused]] in
       y.operand[first + k] = x.leaves_.operand[k];
     }
   } else if constexpr (VarLike<X>) {
-    y.slope[first] = slope, y.operand[first] = x.statement_;
+    y.slope[first] = slope, y.operand[first] = Statement(x.key_);
   }
 }
 
-// The tangent of the same.
-template <class Local, class T, int N, class X>
-PULLBACK_INLINE void chain_tangents([[maybe_unused]] VarExpr<T, N>& y, [[maybe_unused]] int first,
-                                    [[maybe_unused]] T slope, [[maybe_unused]] T slope_tangent,
-                                    [[maybe_unused]] const X& x) {
-  if constexpr (VarLike<X>) y.tangent_ += Local::times(slope, x.tangent_);
-  if constexpr (Pending<X>) {
-#pragma GCC unroll 16
-    for (int k = 0; k < leaves_in<X>; ++k)
-      y.leaves_.slope_tangent[first + k] =
-          Local::times(slope, x.leaves_.slope_tangent[k]) + Local::times(slope_tangent, x.leaves_.slope[k]);
-  } else if constexpr (VarLike<X>) {
-    y.leaves_.slope_tangent[first] = slope_tangent;
-  }
-}
-
-template <class T, class X>
-PULLBACK_INLINE T tangent_in([[maybe_unused]] const X& x) {
-  if constexpr (VarLike<X>) return x.tangent_;
-  else return 0;
-}
-template <class T, class X>
-PULLBACK_INLINE TapeHead<T>* head_in([[maybe_unused]] const X& x) {
-  if constexpr (VarLike<X>) return x.tape_.get();
-  else return nullptr;
-}
-// A temporary passes its hold on, which saves counting twice. Gives the number of holds taken.
 template <class X>
-PULLBACK_INLINE int take_hold([[maybe_unused]] X&& x) {
-  if constexpr (Pending<X> && !std::is_reference_v<X>) return int(x.release_() != nullptr);
+PULLBACK_INLINE VarKey key_in([[maybe_unused]] const X& x) {
+  if constexpr (VarLike<X>) return x.key_;
   else return 0;
+}
+// An operand without its leaves.
+template <class T, class X>
+PULLBACK_INLINE Var<T> bare(const X& x) {
+  if constexpr (VarLike<X>) return {x.value_, x.tangent_, x.key_};
+  else return x;
 }
 
 // How an operand travels, so that operands that differ in no way that matters share their code.
 template <class T, class X>
-using Passed = std::conditional_t<
-    !VarLike<X>, T,
-    std::conditional_t<Pending<X> && std::same_as<X, std::remove_cvref_t<X>>, X&&, const std::remove_cvref_t<X>&>>;
-
-template <class T, int count, class Local, int... i, class... X>
-PULLBACK_INLINE VarExpr<T, count> chained(Local& local, std::integer_sequence<int, i...> /*positions*/, X&&... x) {
-  constexpr int value = Local::listing.value;
-  TapeHead<T>* head = nullptr;
-  ((head = joint_head(head, head_in<T>(x))), ...);
-  VarExpr<T, count> y;
-  y.value_ = local.lines[value];
-  int first = 0;
-  ((chain<Local>(y.leaves_, first, local.template slope<i>(), x), first += leaves_in<X>), ...);
-  if (Local::is_polynomial || (head != nullptr && head->has_tangents)) {
-    Local::Rule::template run<Local::lines_of(2), Local::lines_of(1)>(local.lines);
-    first = 0;
-    ((chain_tangents<Local>(y, first, local.template slope<i>(), local.template slope_tangent<i>(), x),
-      first += leaves_in<X>),
-     ...);
-  }
-  const int taken = (take_hold(static_cast<X&&>(x)) + ...);
-  if (head != nullptr && taken != 1) head->holders += std::size_t(1 - taken);
-  y.tape_.exchange(head);
-  return y;
-}
+using Passed = std::conditional_t<VarLike<X>, const X&, T>;
 
 // One element-wise op on numbers and Vars.
 template <class Recipe, class T, int... i, class... X>
-PULLBACK_INLINE auto operate(std::integer_sequence<int, i...> positions, X&&... x) {
+PULLBACK_INLINE auto operate(std::integer_sequence<int, i...> positions, const X&... x) {
   constexpr int count = (leaves_in<X> + ...);
   if constexpr (count > max_leaves) {
-    return operate<Recipe, T>(positions, std::conditional_t<(leaves_in<X> > 1), Var<T>, X&&>(static_cast<X&&>(x))...);
+    return operate<Recipe, T>(positions, std::conditional_t<(leaves_in<X> > 1), Var<T>, const X&>(x)...);
   } else {
-    using Local = Linearised<Recipe, T, sizeof...(X), ((unsigned(VarLike<X>) << i) | ...)>;
+    constexpr unsigned active = ((unsigned(VarLike<X>) << i) | ...);
+    using Local = Linearised<Recipe, T, sizeof...(X), active>;
     constexpr int value = Local::listing.value;
-    Local local{{number_in<T>(x)...}, {tangent_in<T>(x)...}};
+    Local local{{number_in<T>(x)...}};
     Local::Rule::template run<Local::lines_of(1)>(local.lines);
     if constexpr (Local::listing.lines[value].type == Type::boolean) {
       return local.lines[value] != 0;
     } else if constexpr (!(Local::varies(i) || ...)) {
       return Var<T>(local.lines[value]);
     } else {
-      return chained<T, count>(local, positions, static_cast<X&&>(x)...);
+      VarExpr<T, count> y;
+      y.value_ = local.lines[value];
+      int first = 0;
+      ((chain<Local>(y.leaves_, first, local.template slope<i>(), x), first += leaves_in<X>), ...);
+      y.key_ = (key_in(x) | ...);
+      if ((y.key_ & key::op_by_op) != 0) [[unlikely]] {
+        const Stamp<T> stamp = take_op<Recipe, T, active>(positions, bare<T>(x)...);
+        y.key_ = stamp.key, y.tangent_ = stamp.tangent;
+      }
+      return y;
     }
   }
 }
@@ -166,10 +159,12 @@ using ScalarRecipe = Elementwise<Rule, type_of<T>, form::Scalar<type_of<T>>, mas
 
 }  // namespace detail
 
+namespace on_tape {
+
 #define PULLBACK_VAR_OPERATOR(op, Rule)                                                                 \
   template <class A, class B>                                                                           \
     requires detail::VarOperands<A, B>                                                                  \
-  PULLBACK_INLINE auto operator op(A&& a, B&& b) {                                                      \
+  PULLBACK_INLINE auto operator op(const A& a, const B& b) {                                            \
     using T = detail::RealIn<A, B>;                                                                     \
     return detail::operate<detail::ScalarRecipe<detail::Rule, T>, T>(                                   \
         detail::UpTo<2>{}, static_cast<detail::Passed<T, A>>(a), static_cast<detail::Passed<T, B>>(b)); \
@@ -181,10 +176,9 @@ PULLBACK_VAR_OPERATOR(/, Over)
 #undef PULLBACK_VAR_OPERATOR
 
 template <detail::VarLike X>
-PULLBACK_INLINE auto operator-(X&& x) {
+PULLBACK_INLINE auto operator-(const X& x) {
   using T = detail::RealIn<X>;
-  return detail::operate<detail::ScalarRecipe<detail::Negate, T>, T>(detail::UpTo<1>{},
-                                                                     static_cast<detail::Passed<T, X>>(x));
+  return detail::operate<detail::ScalarRecipe<detail::Negate, T>, T>(detail::UpTo<1>{}, x);
 }
 template <detail::VarLike X>
 PULLBACK_INLINE X operator+(const X& x) {
@@ -209,4 +203,5 @@ PULLBACK_VAR_COMPARISON(>=)
 PULLBACK_VAR_COMPARISON(<=>)
 #undef PULLBACK_VAR_COMPARISON
 
+}  // namespace on_tape
 }  // namespace pullback

@@ -104,17 +104,6 @@ class TapedCall final : public Session<T> {
     }
   }
 
-  struct Unloading {
-    TapedCall& self;
-    Arguments& arguments;
-    ~Unloading() {
-      for_each_leaf(arguments.held, [&]<class X>(auto /*position*/, X& x) {
-        if constexpr (VarLike<X>) self.unload(&x, 1);
-        else if constexpr (OnTape<X>) self.unload(x.data(), x.size());
-      });
-    }
-  };
-
   void call(Ports active, Ports passive, Ports tangents) override {
     auto& arguments = this->memory().template resident<Arguments>();
     std::size_t bytes = 0;
@@ -122,10 +111,10 @@ class TapedCall final : public Session<T> {
                   [&]<class X>(X& /*x*/, const Port& port) { bytes += bytes_for<X>(port); });
     this->memory().charge(arguments.bytes, bytes, tape_label);
 
-    const Unloading unloading{*this, arguments};
     for_each_held(arguments, active, passive, [&]<class X>(X& x, const Port& port) {
       fill(x, port, OnTape<X> && !tangents.empty() ? &tangents[std::size_t(&port - active.data())] : nullptr);
     });
+    this->end_arguments();
     [&]<std::size_t... k>(std::index_sequence<k...>) {
       collect(f_.get({})(std::get<k>(sources_).get(std::get<k>(arguments.held))...));
     }(std::index_sequence_for<Source...>{});

@@ -26,6 +26,15 @@ std::tuple<Stored<Form>...> laid_over(T* flat, std::tuple<Stored<Form>...> array
   return arrays;
 }
 
+struct PullingNode : Pulling<true> {
+  template <Handle V>
+  static constexpr Value close(V variables, V results, V cotangents) {
+    const Value all = Pulling<true>::close(variables, results, cotangents);
+    variables.builder->is_tape_node = true;
+    return all;
+  }
+};
+
 // From operands and seeds to the results and the cotangents. A zero seed belongs to a result that was not used.
 template <class F, class Choice>
 struct NodePull {
@@ -35,8 +44,8 @@ struct NodePull {
     constexpr int count = int(sizeof...(A)) - 1;
     const auto opened = Choice::template open_variables<F>(arguments...);
     const auto value = Choice::call(f, opened, UpTo<count>{}, arguments...);
-    const auto all = close<Pulling<true>>(opened, bundle_of(opened.trace_, value),
-                                          bundle_of(opened.trace_, nth<count>(arguments...)));
+    const auto all =
+        close<PullingNode>(opened, bundle_of(opened.trace_, value), bundle_of(opened.trace_, nth<count>(arguments...)));
     return unbundle<std::tuple<std::remove_const_t<decltype(value)>, typename Choice::template Pack<A...>>>(all);
   }
 };
@@ -93,7 +102,7 @@ class StaticNode<T, F, std::tuple<X...>, Results, Chosen<Which...>> final : publ
  public:
   StaticNode(const F& f, const std::tuple<X...>& operands, const Results& results, Pass pass, const Keeper& keeper)
       : operands_(operands), results_(results), pull_(Pull{{f}}, keeper) {
-    if (pass.has_tangents) push_.emplace(Push{pullback::jvp<Which...>(Both{f})}, keeper);
+    if (pass.goes_forward) push_.emplace(Push{pullback::jvp<Which...>(Both{f})}, keeper);
   }
 
   void pull(Workspace& work, T* seeds, T* cotangents) const override {
@@ -101,13 +110,15 @@ class StaticNode<T, F, std::tuple<X...>, Results, Chosen<Which...>> final : publ
     std::apply([&](const X&... x) { evaluate_into(pull_, work, targets, x..., laid_over(seeds, results_)); },
                operands_);
   }
-  void push(Workspace& work, T* seeds, T* result_tangents, T* cotangent_tangents) const override {
+  bool push(Workspace& work, T* seeds, T* tangents, T* result_tangents, T* cotangent_tangents) const override {
+    bool& is_third_order = work.attached<ThirdOrder>().was_met = false;
     std::tuple<Results, Inputs> targets{laid_over(result_tangents, results_), inputs_over(cotangent_tangents)};
     std::apply(
         [&](const X&... x) {
-          evaluate_into(*push_, work, targets, x..., laid_over(seeds, results_), inputs_over(this->tangents));
+          evaluate_into(*push_, work, targets, x..., laid_over(seeds, results_), inputs_over(tangents));
         },
         operands_);
+    return !is_third_order;
   }
 
  private:

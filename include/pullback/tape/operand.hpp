@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pullback/core/structure.hpp"
-#include "pullback/tape/eigen.hpp"
+#include "pullback/tape/eigen/members.hpp"
 
 namespace pullback::detail {
 
@@ -78,7 +78,7 @@ void for_each_element(X& x, const auto& visit) {
     visit(x);
   } else if constexpr (!requires { x.rows(); }) {
     for (auto& element : x) visit(element);
-  } else if constexpr ((X::Flags & Eigen::DirectAccessBit) == 0) {
+  } else if constexpr (!InMemory<std::remove_const_t<X>>) {
     const typename X::PlainObject stored = x;
     for_each_element(stored, visit);
   } else {

@@ -1,7 +1,7 @@
 // What the standard library offers for a double: <cmath>, numeric_limits and streaming.
 //
-// The library's own element-wise functions take Vars as they take any operand (static_call.hpp). Here are the others of
-// <cmath>, written in terms of those, and the ones that inspect a value.
+// The library's own element-wise functions take Vars as they take any operand (static_call.hpp, names.hpp). Here are
+// the others of <cmath>, written in terms of those, and the ones that inspect a value.
 #pragma once
 
 #include <cmath>
@@ -13,6 +13,18 @@
 #include "pullback/tape/arithmetic.hpp"
 
 namespace pullback {
+namespace detail {
+
+// The derivatives of `smooth`, with the C library's own value.
+template <class X>
+X with_value(X smooth, RealIn<X> value) {
+  smooth.value_ = value;
+  return smooth;
+}
+
+}  // namespace detail
+
+namespace on_tape {
 
 #define PULLBACK_OF_VALUE(name)                                                                  \
   template <detail::VarLike X>                                                                   \
@@ -35,17 +47,6 @@ PULLBACK_OF_VALUE(logb)
 PULLBACK_OF_VALUE(ilogb)
 #undef PULLBACK_OF_VALUE
 
-namespace detail {
-
-// The derivatives of `smooth`, with the C library's own value.
-template <class X>
-X with_value(X smooth, RealIn<X> value) {
-  smooth.value_ = value;
-  return smooth;
-}
-
-}  // namespace detail
-
 auto fabs(const detail::VarLike auto& x) { return pullback::abs(x); }
 
 template <detail::VarLike X>
@@ -61,10 +62,10 @@ template <detail::VarLike X>
 auto ldexp(const X& x, int exponent) {
   return detail::with_value(x * std::ldexp(1.0, exponent), std::ldexp(x.value(), exponent));
 }
-auto scalbn(const detail::VarLike auto& x, int exponent) { return pullback::ldexp(x, exponent); }
+auto scalbn(const detail::VarLike auto& x, int exponent) { return ldexp(x, exponent); }
 auto frexp(const detail::VarLike auto& x, int* exponent) {
   std::frexp(x.value(), exponent);
-  return pullback::ldexp(x, -*exponent);
+  return ldexp(x, -*exponent);
 }
 template <detail::VarLike X, class Whole>
 auto modf(const X& x, Whole* whole) {
@@ -121,6 +122,7 @@ std::basic_istream<Char, Traits>& operator>>(std::basic_istream<Char, Traits>& i
   return in;
 }
 
+}  // namespace on_tape
 }  // namespace pullback
 
 template <class T>

@@ -119,7 +119,7 @@ decltype(auto) settled(const X& x) {
   if constexpr (Pending<X>) {
     return Var<RealIn<X>>(x);
   } else if constexpr (EigenOfVars<X>) {
-    if constexpr ((X::Flags & Eigen::DirectAccessBit) == 0) return typename X::PlainObject(x);
+    if constexpr (!InMemory<X>) return typename X::PlainObject(x);
     else return x;
   } else {
     return x;
@@ -133,17 +133,17 @@ auto call_as_node(const F& f, std::integer_sequence<int, k...> /*leaves*/, const
   using T = RealOnTape<Arguments>;
   const auto all = std::tie(arguments...);
 
-  TapeHead<T>* head = nullptr;
+  VarKey joint = 0;
   Index count = 0;
-  for_each_var(all, [&](const auto& x) { head = joint_head(head, x.tape_.get()), ++count; });
-  Tape<T>* const tape = head != nullptr ? head->tape : nullptr;
+  for_each_var(all, [&](const auto& x) { joint |= x.key_, ++count; });
+  Tape<T>* const tape = Tape<T>::of(joint);
   const Pass pass = tape != nullptr ? tape->pass() : Pass{};
   Workspace own;
   Workspace& work = tape != nullptr ? tape->memory().workspace() : own;
   Memory passing(work);
   const Keeper keeper = (pass.records ? tape->memory() : passing).keeper();
 
-  T* const values = keeper.array<T>(pass.has_tangents ? 2 * count : count);
+  T* const values = keeper.array<T>(pass.tangents ? 2 * count : count);
   auto* const inputs = keeper.array<Statement>(count);
   std::tuple<decltype(kept_operand(std::declval<const LeafOf<Arguments, k>&>(), keeper))...> operands;
   Index next = 0;
@@ -152,8 +152,8 @@ auto call_as_node(const F& f, std::integer_sequence<int, k...> /*leaves*/, const
     if constexpr (OnTape<X>) {
       kept.elements.data = values + next;
       for_each_element(x, [&](const Var<T>& element) {
-        if (pass.has_tangents) values[count + next] = element.tangent_;
-        values[next] = element.value_, inputs[next] = element.statement_, ++next;
+        if (pass.tangents) values[count + next] = element.tangent_;
+        values[next] = element.value_, inputs[next] = Statement(element.key_), ++next;
       });
     }
   });
@@ -164,26 +164,27 @@ auto call_as_node(const F& f, std::integer_sequence<int, k...> /*leaves*/, const
   auto results = std::apply([](const auto&... y) { return std::tuple{as_vars<T>(y)...}; }, plain);
 
   if constexpr (AnyOnTape<decltype(results)>) {
-    if (pass.records || pass.has_tangents) {
+    VarKey first = joint == 0 ? 0 : tape != nullptr ? joint >> 32 << 32 : key::code_in(joint) | key::ended;
+    T* tangents = nullptr;
+    if (pass.records || pass.tangents) {
       using Node = StaticNode<T, OnLeaves<F, Signature, true>, decltype(operands), decltype(shapes_on_tape(results)),
                               decltype(leaves_on_tape<Arguments>())>;
       static_assert(std::is_trivially_destructible_v<Node>);
       Node& node = *new (keeper.array<Node>(1)) Node({f}, operands, shapes_on_tape(results), pass, keeper);
       for_each_var(results, [&](const auto& /*y*/) { ++node.result_count; });
-      node.input_count = count, node.inputs = inputs, node.tangents = values + count;
-      T* tangents = nullptr;
-      if (pass.has_tangents) {
+      node.input_count = count, node.inputs = inputs;
+      if (pass.tangents) {
         tangents = passing.kept<T>(2 * node.result_count + count, tape_label);
         T* const no_seeds = tangents + node.result_count;
         std::fill_n(no_seeds, node.result_count, T{});
-        node.push(work, no_seeds, tangents, no_seeds + node.result_count);
+        node.push(work, no_seeds, values + count, tangents, no_seeds + node.result_count);
       }
-      if (pass.records) tape->add_node(node);
-      Statement statement = node.first_result;
-      for_each_var(results, [&](Var<T>& y) {
-        y = Var<T>(y.value_, tangents != nullptr ? *tangents++ : 0, head, pass.records ? statement++ : 0);
-      });
+      if (pass.records) first = tape->add_node(node);
     }
+    const bool is_recorded = tape != nullptr && tape->pass().records;
+    for_each_var(results, [&](Var<T>& y) {
+      y = {y.value_, tangents != nullptr ? *tangents++ : 0, is_recorded ? first++ : first};
+    });
   }
   using Answer = std::remove_pointer_t<decltype(traced_result<F, Signature>())>;
   return rebuild<Answer>(LeavesFrom<decltype(results)&>{results});
@@ -213,7 +214,7 @@ struct Immediate<X...> {
                   }) {
       using T = RealIn<A...>;
       return operate<typename InStatement<F, T>::Recipe, T>(UpTo<sizeof...(A)>{},
-                                                            static_cast<Passed<T, const A&>>(arguments)...);
+                                                            static_cast<Passed<T, A>>(arguments)...);
     } else {
       return call_as_node(f, UpTo<leaf_count<std::tuple<A...>>()>{}, settled(arguments)...);
     }

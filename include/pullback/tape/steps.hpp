@@ -14,14 +14,14 @@ struct TapeCounts {
   std::int16_t active;
   std::int16_t passive;
   std::int16_t results;
-  std::int16_t records;  // whether a reverse rule will want the first run's tape
+  std::int16_t needs;  // of the first run's tape, or of a step's own
 
   static constexpr TapeCounts of(std::int64_t attribute) {
     return {std::int16_t(attribute), std::int16_t(attribute >> 16), std::int16_t(attribute >> 32),
             std::int16_t(attribute >> 48)};
   }
   constexpr std::int64_t attribute() const {
-    return active | std::int64_t(passive) << 16 | std::int64_t(results) << 32 | std::int64_t(records) << 48;
+    return active | std::int64_t(passive) << 16 | std::int64_t(results) << 32 | std::int64_t(needs) << 48;
   }
   constexpr int first_seed() const { return 2 + active + passive; }
 
@@ -44,14 +44,15 @@ struct TapeStart {
 
   static void run(auto& context, const auto&... operand) {
     const Port ports[] = {port_of(operand)...};
-    start(context.memory->workspace(), TapeCounts::of(context.attribute), ports);
+    start(*context.memory, TapeCounts::of(context.attribute), ports);
   }
 
  private:
-  static void start(Workspace& work, TapeCounts counts, Ports ports) {
+  static void start(Memory& memory, TapeCounts counts, Ports ports) {
     const std::size_t extents = 2 * std::size_t(counts.results);
     Session<T>& session = session_at<T>(ports[1 + extents]);
-    integer_at(ports[0]) = session.start(counts.inputs(work, 0, ports.subspan(2 + extents)), counts.records != 0);
+    integer_at(ports[0]) =
+        session.start(counts.inputs(memory.workspace(), 0, ports.subspan(2 + extents)), counts.needs, memory);
     for (std::size_t k = 0; k < extents; ++k) integer_at(ports[1 + k]) = session.extents()[k];
   }
 };
@@ -70,6 +71,20 @@ struct TapeRefusal {
                   "with pb::Var or auto.");
   }
 };
+
+// In the program of a tape's node, the same is left for the sweep to refuse, since only a second derivative reads it.
+struct NodeRefusal {
+  static constexpr const char* name = tape_label;
+  static constexpr Traits traits = trait::check | trait::serial;
+  static void run(auto& context, Index& y, Index /*session*/) {
+    y = 0, context.memory->workspace().template attached<ThirdOrder>().was_met = true;
+  }
+};
+constexpr Values refuse_third_order(Handle auto session) {
+  if (session.builder->is_tape_node) add_step<NodeRefusal>(session.builder, Type::i64, {session});
+  else add_step<TapeRefusal<true>>(session.builder, Type::i64, {session});
+  return {};
+}
 
 template <class T, Job job>
 struct TapeStep;
@@ -103,12 +118,16 @@ class TapeSite {
   template <Job job>
   constexpr Values perform(bool wanted, const Values& like, Values first, const Values& second = {}) const {
     if (!wanted) return {};
-    if (job == Job::pull && in_[1].has(trait::result) && in_[1].input(0).template is<TapeStart<T>>())
-      in_[1].builder->steps[in_[1].input(0).id].attribute |= TapeCounts{0, 0, 0, 1}.attribute();
+    Builder* builder = in_[1].builder;
+    TapeCounts counts = counts_;
+    counts.needs = job == Job::pull ? need::backward : job == Job::push ? need::forward : need::second_order;
+    if (builder->sweeps_often) counts.needs |= need::many;
+    if (in_[1].has(trait::result) && in_[1].input(0).template is<TapeStart<T>>())
+      builder->steps[in_[1].input(0).id].attribute |= TapeCounts{0, 0, 0, counts.needs}.attribute();
     List<Values> shapes;
     for (const Value& one : like) shapes.push(one.shape());
     first.append(second);
-    return tape_step<T, job>(Values(in_.inputs, first_seed()), counts_, first, shapes);
+    return tape_step<T, job>(Values(in_.inputs, first_seed()), counts, first, shapes);
   }
 
   // One cotangent for each input. Either list may be empty.
@@ -153,7 +172,8 @@ struct TapeStep {
 
   static void run(auto& context, const auto&... operand) {
     const Port ports[] = {port_of(operand)...};
-    perform(context.memory->workspace(), TapeCounts::of(context.attribute), ports);
+    constexpr TapeCounts counts = TapeCounts::of(std::remove_cvref_t<decltype(context)>::attribute);
+    perform<(counts.needs & need::many) != 0>(context.memory->workspace(), counts, ports);
   }
 
   static constexpr Values pull(const Value* g, const Value* /*y*/, const Site& in) {
@@ -172,8 +192,7 @@ struct TapeStep {
       return site.cotangents(site.template perform<Job::pull_push>(site.x_varies(), x, w, seeds),
                              site.template perform<Job::pull>(site.seeds_vary(), x, w));
     } else {
-      add_step<TapeRefusal<true>>(Type::i64, {in[0]});
-      return {};
+      return refuse_third_order(in[0]);
     }
   }
 
@@ -193,17 +212,17 @@ struct TapeStep {
           site.template perform<job>(site.seeds_vary(), like, S::filled(tangents + site.first_seed(), seeds));
       return S::added(site.template perform<second>(site.x_varies(), like, seeds, t), by_seeds);
     } else {
-      add_step<TapeRefusal<true>>(Type::i64, {in[0]});
-      return {};
+      return refuse_third_order(in[0]);
     }
   }
 
  private:
+  template <bool many>
   static void perform(Workspace& work, TapeCounts counts, Ports ports) {
     const auto count = std::size_t(job == Job::pull || job == Job::pull_push ? counts.active : counts.results);
     const Ports in = ports.subspan(count);
-    session_at<T>(in[0]).perform(job, counts.inputs(work, integer_at(in[1]), in.subspan(2)),
-                                 in.subspan(std::size_t(counts.first_seed())), ports.first(count));
+    session_at<T>(in[0]).template perform<job, many>(counts.inputs(work, integer_at(in[1]), in.subspan(2)),
+                                                     in.subspan(std::size_t(counts.first_seed())), ports.first(count));
   }
 };
 

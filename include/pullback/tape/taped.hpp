@@ -257,15 +257,39 @@ inline constexpr bool is_taped<Taped<F>> = true;
 template <class Rule, class F>
 inline constexpr bool is_taped<Transform<Rule, F>> = is_taped<F>;
 
+struct Unchanged {
+  constexpr auto operator()(const auto& x) const { return x; }
+};
+
+template <class Leaf>
+using IsNoPlainDouble = std::bool_constant<!requires { requires !OnTape<Leaf> && FormOf<Leaf>::type == Type::f64; }>;
+template <class Leaf>
+using IsNoPlainFloat = std::bool_constant<!requires { requires !OnTape<Leaf> && FormOf<Leaf>::type == Type::f32; }>;
+template <class Answer>
+concept OfOnePrecision =
+    !any_leaf<IsUnfitResult, Answer>() && (!any_leaf<IsNoPlainDouble, Answer>() || !any_leaf<IsNoPlainFloat, Answer>());
+
+// The value alone of a function that takes the plain arguments, for which nothing need be set up.
+template <class Function, class... A>
+inline constexpr bool is_plain_call = false;
+template <class F, class... A>
+inline constexpr bool is_plain_call<Transform<Evaluation, Taped<F>>, A...> =
+    requires { requires OfOnePrecision<std::remove_cvref_t<std::invoke_result_t<const F&, const A&...>>>; };
+
 template <class Function, class... A>
   requires(is_taped<Function> && !AnyTraced<A...> && !AnyOnTape<A...>)
 struct Interception<Function, A...> {
   static constexpr bool applies = true;
   static auto call(const Function& f, const A&... arguments) {
-    return in_place(f, arguments...)(operand_for(arguments)...);
+    using Result = decltype(in_place(f, arguments...)(operand_for(arguments)...));
+    if constexpr (is_plain_call<Function, A...>)
+      return evaluate<Result>(Unchanged{}, f.function().function()(arguments...));
+    else return in_place(f, arguments...)(operand_for(arguments)...);
   }
   static void into(const Function& f, Workspace& work, auto& targets, const A&... arguments) {
-    evaluate_into(in_place(f, arguments...), work, targets, operand_for(arguments)...);
+    if constexpr (is_plain_call<Function, A...>)
+      evaluate_into(Unchanged{}, work, targets, f.function().function()(arguments...));
+    else evaluate_into(in_place(f, arguments...), work, targets, operand_for(arguments)...);
   }
 };
 

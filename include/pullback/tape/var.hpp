@@ -10,10 +10,14 @@
 
 namespace pullback {
 
+// A namespace of their own keeps the library's other names out of the lookup in a user's call.
+namespace on_tape {
 template <detail::Real T>
 class Var;
 template <detail::Real T, int N>
 class VarExpr;
+}  // namespace on_tape
+using namespace on_tape;  // NOLINT(google-build-using-namespace)
 
 namespace detail {
 
@@ -67,16 +71,38 @@ PULLBACK_INLINE constexpr T number_in(const X& x) {
 template <class T, int N>
 struct Leaves {
   T slope[unsigned(N)];
-  T slope_tangent[unsigned(N)];
   Statement operand[unsigned(N)];
 };
 
-// A destructor that is called out of line, if only after an exception, would keep every temporary in memory.
-#define PULLBACK_INLINE_LIFETIME(Class)                               \
-  PULLBACK_INLINE constexpr Class() = default;                        \
-  PULLBACK_INLINE constexpr Class(const Class&) = default;            \
-  PULLBACK_INLINE constexpr Class& operator=(const Class&) = default; \
-  PULLBACK_INLINE constexpr ~Class() = default;
+// Writes one statement at the head, which has room.
+template <class T, int N>
+PULLBACK_INLINE VarKey append_statement(TapeHead& head, const Leaves<T, N>& leaves) {
+  auto* const first = static_cast<Edge<T>*>(head.next);
+  int count = 0;
+  // A Var that the compiler can see twice, as in `x * x`, takes one edge.
+  const auto same = [&](int j, int k) PULLBACK_INLINE_LAMBDA {
+    const bool equal = leaves.operand[j] == leaves.operand[k];
+    return __builtin_constant_p(equal) && equal;
+  };
+#pragma GCC unroll 16
+  for (int k = 0; k < N; ++k) {
+    T slope = leaves.slope[k];
+    bool repeats = false;
+#pragma GCC unroll 16
+    for (int j = 0; j < N; ++j) {
+      if (j < k && same(j, k)) repeats = true;
+      if (j > k && same(j, k)) slope += leaves.slope[j];
+    }
+    if (!repeats) first[count].slope = slope, first[count++].operand = leaves.operand[k];
+  }
+  const VarKey last = ++head.last;
+  head.next = first + count, head.counts[Statement(last)] = EdgeCount(count);
+  return last;
+}
+
+}  // namespace detail
+
+namespace on_tape {
 
 // What Var and VarExpr share. Members that end in an underscore are the library's.
 template <class T, class Derived>
@@ -85,20 +111,18 @@ class VarBase {
   using Real = T;
 
   T value_{};
-  T tangent_{};
-  Hold<T> tape_;
-
-  PULLBACK_INLINE_LIFETIME(VarBase)
+  T tangent_{};  // only in a forward derivative that keeps no tape
+  detail::VarKey key_ = 0;
 
   PULLBACK_INLINE constexpr T value() const { return value_; }
-  template <Arithmetic U>
+  template <detail::Arithmetic U>
   constexpr explicit operator U() const {
     return static_cast<U>(value_);
   }
 
 #define PULLBACK_UPDATE(op)                         \
   template <class X>                                \
-    requires VarOperands<Derived, X>                \
+    requires detail::VarOperands<Derived, X>        \
   PULLBACK_INLINE Derived& operator op##=(X && x) { \
     return self() = self() op static_cast<X&&>(x);  \
   }
@@ -117,96 +141,47 @@ class VarBase {
   PULLBACK_INLINE Derived& self() { return static_cast<Derived&>(*this); }
 };
 
-}  // namespace detail
-
 // A float or double that remembers how it was computed. One made from a number is a constant, and needs no tape.
 template <detail::Real T>
-class Var : public detail::VarBase<T, Var<T>> {
+class Var : public VarBase<T, Var<T>> {
  public:
-  detail::Statement statement_ = 0;
-
-  PULLBACK_INLINE_LIFETIME(Var)
-
+  constexpr Var() = default;
   template <detail::Arithmetic U>
   PULLBACK_INLINE constexpr Var(U x) {  // NOLINT(google-explicit-constructor): it stands in for a double.
     this->value_ = static_cast<T>(x);
   }
   template <int N>
   PULLBACK_INLINE Var(const VarExpr<T, N>& x) {  // NOLINT(google-explicit-constructor)
-    record(x);
-    this->tape_ = x.tape_;
-  }
-  template <int N>
-  PULLBACK_INLINE Var(VarExpr<T, N>&& x) {  // NOLINT(google-explicit-constructor)
-    record(x);
-    this->tape_.exchange(x.release_());
-  }
-  PULLBACK_INLINE constexpr Var(T x, T tangent, detail::TapeHead<T>* head, detail::Statement statement)
-      : statement_(statement) {
-    this->value_ = x, this->tangent_ = tangent, this->tape_ = detail::Hold<T>(head);
-  }
-
-  template <int N>
-  PULLBACK_INLINE Var& operator=(const VarExpr<T, N>& x) {
-    record(x);
-    this->tape_ = x.tape_;
-    return *this;
-  }
-
- private:
-  template <int N>
-  PULLBACK_INLINE void record(const VarExpr<T, N>& x) {
-    detail::TapeHead<T>* const head = x.tape_.get();
-    if (head == nullptr) {
-      statement_ = 0, this->tangent_ = 0;
-    } else if (head->end - head->next >= N) [[likely]] {
-      statement_ = append(*head, x.leaves_), this->tangent_ = 0;
-    } else {
-      detail::Leaves<T, N> copy;  // so that x itself stays in registers
+    using namespace detail;
+    TapeHead& head = current_head;
+    const bool fits = std::uintptr_t(head.next) + N * sizeof(Edge<T>) <= std::uintptr_t(head.end);
+    if ((x.key_ ^ head.last) >> 32 == 0 && fits) [[likely]] {
+      this->key_ = append_statement(head, x.leaves_);
+    } else if (x.key_ != 0) {
+      Leaves<T, N> copy;  // so that x itself stays in registers
 #pragma GCC unroll 16
-      for (int k = 0; k < N; ++k) {
-        copy.slope[k] = x.leaves_.slope[k], copy.slope_tangent[k] = x.leaves_.slope_tangent[k];
-        copy.operand[k] = x.leaves_.operand[k];
-      }
-      statement_ = detail::Tape<T>::add_slowly(head, copy.slope, copy.slope_tangent, copy.operand, N);
+      for (int k = 0; k < N; ++k) copy.slope[k] = x.leaves_.slope[k], copy.operand[k] = x.leaves_.operand[k];
+      this->key_ = Tape<T>::add_slowly(x.key_, copy.slope, copy.operand, N);
       this->tangent_ = x.tangent_;
     }
     this->value_ = x.value_;
   }
+  PULLBACK_INLINE constexpr Var(T x, T tangent, detail::VarKey key) : VarBase<T, Var>{x, tangent, key} {}
 
   template <int N>
-  PULLBACK_INLINE static detail::Statement append(detail::TapeHead<T>& head, const detail::Leaves<T, N>& leaves) {
-    const detail::Statement statement = ++head.last;
-    detail::Edge<T>* next = head.next;
-    // A Var that the compiler can see twice, as in `x * x`, takes one edge.
-    const auto same = [&](int j, int k) PULLBACK_INLINE_LAMBDA {
-      const bool equal = leaves.operand[j] == leaves.operand[k];
-      return __builtin_constant_p(equal) && equal;
-    };
-#pragma GCC unroll 16
-    for (int k = 0; k < N; ++k) {
-      T slope = leaves.slope[k];
-      bool repeats = false;
-#pragma GCC unroll 16
-      for (int j = 0; j < N; ++j) {
-        if (j < k && same(j, k)) repeats = true;
-        if (j > k && same(j, k)) slope += leaves.slope[j];
-      }
-      if (!repeats) *next++ = {slope, leaves.operand[k], statement};
-    }
-    head.next = next;
-    return statement;
+  PULLBACK_INLINE Var& operator=(const VarExpr<T, N>& x) {
+    return *this = Var(x);
   }
 };
 
 // The result of an operation on Vars. It can do all that a Var can, so `auto y = a * b;` is an ordinary variable.
+// Its key is the OR of its leaves', unless its call goes op by op, where it is a statement already.
 template <detail::Real T, int N>
-class VarExpr : public detail::VarBase<T, VarExpr<T, N>> {
+class VarExpr : public VarBase<T, VarExpr<T, N>> {
  public:
   detail::Leaves<T, N> leaves_{};
 
-  PULLBACK_INLINE_LIFETIME(VarExpr)
-
+  constexpr VarExpr() = default;
   template <detail::Arithmetic U>
   VarExpr(U x) {  // NOLINT(google-explicit-constructor)
     this->value_ = static_cast<T>(x);
@@ -220,20 +195,11 @@ class VarExpr : public detail::VarBase<T, VarExpr<T, N>> {
   template <detail::VarLike X>
   VarExpr& operator=(const X& x) {
     const Var<T>& recorded = x;
-    this->value_ = recorded.value_, this->tangent_ = recorded.tangent_, this->tape_ = recorded.tape_;
-    leaves_ = {{1}, {}, {recorded.statement_}};
+    this->value_ = recorded.value_, this->tangent_ = recorded.tangent_, this->key_ = recorded.key_;
+    leaves_ = {{1}, {detail::Statement(recorded.key_)}};
     return *this;
-  }
-
-  // Makes this a constant, and hands its hold on the tape to the caller.
-  PULLBACK_INLINE detail::TapeHead<T>* release_() {
-#pragma GCC unroll 16
-    for (int k = 0; k < N; ++k) leaves_.operand[k] = 0;
-    this->tangent_ = 0;
-    return this->tape_.exchange(nullptr);
   }
 };
 
-#undef PULLBACK_INLINE_LIFETIME
-
+}  // namespace on_tape
 }  // namespace pullback

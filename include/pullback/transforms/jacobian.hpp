@@ -18,6 +18,7 @@ class JacobianMatrix {
     const V cols = x.size();
     const bool fixed = rows.is_constant() && cols.is_constant();
     const bool by_rows = !symmetric && ((fixed && rows.attribute() <= cols.attribute()) || rows.equals(1));
+    const bool often_before = std::exchange(builder_->sweeps_often, true);
     if (fixed && y.is_unrolled() && x.is_unrolled() && rows.attribute() * cols.attribute() <= 512) {
       unroll(by_rows);
     } else if (fixed || symmetric || by_rows || cols.equals(1)) {
@@ -32,6 +33,7 @@ class JacobianMatrix {
       choice.close();
       matrix_ = choice.merged(0, {rows, cols});
     }
+    builder_->sweeps_often = often_before;
     if (!by_rows) audit_forward(rows, x.leaves, y.leaves);
   }
 

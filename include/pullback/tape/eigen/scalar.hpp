@@ -4,7 +4,7 @@
 #include <Eigen/Core>
 #include <Eigen/SparseCore>
 
-#include "pullback/tape/standard.hpp"
+#include "pullback/tape/complex.hpp"
 
 namespace pullback::detail {
 
@@ -72,7 +72,7 @@ struct pullback_product : generic_product_impl_base<Lhs, Rhs, pullback_product<L
  private:
   template <class X>
   static decltype(auto) in_memory(const X& x) {
-    if constexpr ((X::Flags & DirectAccessBit) != 0) return x;
+    if constexpr (pullback::detail::InMemory<X>) return x;
     else return typename X::PlainObject(x);
   }
 
@@ -94,20 +94,6 @@ struct generic_product_impl<Lhs, Rhs, DenseShape, DenseShape, GemmProduct> : pul
 template <class Lhs, class Rhs>
   requires pullback::detail::VarOperands<typename Lhs::Scalar, typename Rhs::Scalar>
 struct generic_product_impl<Lhs, Rhs, DenseShape, DenseShape, GemvProduct> : pullback_product<Lhs, Rhs> {};
-
-// In its other mode, the accumulator of a pruned sparse product lays a list over live scalars.
-#define PULLBACK_STAYS_DENSE(T, Int)                                        \
-  template <>                                                               \
-  inline void AmbiVector<pullback::Var<T>, Int>::init(double /*density*/) { \
-    init(int(IsDense));                                                     \
-  }
-#define PULLBACK_FOR_INDICES(T)  \
-  PULLBACK_STAYS_DENSE(T, short) \
-  PULLBACK_STAYS_DENSE(T, int) PULLBACK_STAYS_DENSE(T, long) PULLBACK_STAYS_DENSE(T, long long)
-PULLBACK_FOR_INDICES(float)
-PULLBACK_FOR_INDICES(double)
-#undef PULLBACK_FOR_INDICES
-#undef PULLBACK_STAYS_DENSE
 
 }  // namespace internal
 }  // namespace Eigen
