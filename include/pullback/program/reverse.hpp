@@ -90,7 +90,7 @@ constexpr Value accumulated(V a, V b) {
     return from_elements(a, sums, a.shape()).with_mask(a.masked && b.masked);
   }
   const auto is_sparse = [](V x) { return x.has(trait::updates) && is_zeros(x.input(1)); };
-  if (a.rank() == 0 || (!is_sparse(a) && !is_sparse(b))) return a + b;
+  if (a.rank() == 0 || b.rank() == 0 || (!is_sparse(a) && !is_sparse(b))) return a + b;
   const V update = is_sparse(b) ? b : a;
   Values inputs = update.inputs();
   inputs[1] = is_sparse(b) ? a : b;
