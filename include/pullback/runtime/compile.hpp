@@ -75,14 +75,14 @@ inline constexpr Program no_program{
 inline constexpr int safe_steps = is_clang ? 2000 : max_steps;
 
 // What `Lowering::run(limit)` gives, which is full if the whole is out of reach.
-template <class Lowering>
+template <class Lowering, int safe = safe_steps>
 struct Bounded {
   template <int limit>
   static constexpr auto up_to = Lowering::run(limit);
 
   static constexpr int reach() {
-    if constexpr (safe_steps == max_steps || !up_to<safe_steps>.full()) return safe_steps;
-    else return requires { typename std::bool_constant<Lowering::run(max_steps).full()>; } ? max_steps : safe_steps;
+    if constexpr (safe == max_steps || !up_to<safe>.full()) return safe;
+    else return requires { typename std::bool_constant<Lowering::run(max_steps).full()>; } ? max_steps : safe;
   }
 };
 
@@ -133,8 +133,9 @@ constexpr Replayed replay(const TreeInfo* root, int threshold, int limit) {
 template <Name tree, class Signature, int threshold>
 struct ReplayedProgram {
   static constexpr Replayed run(int limit) { return replay<Signature>(&Defined<tree>::info, threshold, limit); }
-  static constexpr const Replayed& replayed =
-      Bounded<ReplayedProgram>::template up_to<Bounded<ReplayedProgram>::reach()>;
+  // Twins that stay apart multiply loops, whose rules may use up GCC's operations too.
+  using Limited = Bounded<ReplayedProgram, threshold == 0 ? safe_steps : 2000>;
+  static constexpr const Replayed& replayed = Limited::template up_to<Limited::reach()>;
   static constexpr const Program& program = replayed.program;
   static constexpr int path_count = replayed.paths.link_count;
   static constexpr int twin_count = replayed.paths.twin_count;
@@ -163,9 +164,15 @@ struct ReplayedProgram {
   }();
 };
 
-// For a call whose twins differ. A tree that is too large to spell out still merges its larger twins.
+// For a call whose twins differ. A tree that is too large to spell out still merges its larger twins, or else all.
+template <Name tree, class Signature, int threshold = (Defined<tree>::info.weight <= 1000 ? 1000 : 24)>
+constexpr int unmerged_threshold() {
+  if constexpr (can_plan<ReplayedProgram<tree, Signature, threshold>>()) return threshold;
+  else if constexpr (threshold > 24) return unmerged_threshold<tree, Signature, 24>();
+  else return 0;
+}
 template <Name tree, class Signature>
-using UnmergedProgram = ReplayedProgram<tree, Signature, (Defined<tree>::info.weight <= 1000 ? 1000 : 24)>;
+using UnmergedProgram = ReplayedProgram<tree, Signature, unmerged_threshold<tree, Signature>()>;
 
 // An expression of the trace that f's captures belong to, if there is one.
 template <class Signature, class F>
