@@ -112,7 +112,7 @@ struct FromParts {
 constexpr Value stop_gradient(Handle auto x) {
   if (x.is_constant() || !is_differentiable(x.type())) return x;
   if (!is_small(x)) return add_step<StopGradient>(x.builder, x.type(), {x}, x.shape());
-  Values all = elements_of(x, int(x.static_size()));
+  Values all = elements_of(x, unrolled_size(x.shape()));
   for (Value& one : all) one = stop_gradient(decltype(x)(one));
   return from_elements(x, all, x.shape());
 }
