@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from random import Random
 
-from ops import OPS, Op
+from ops import Op
 from shapes import SIZE_NAMES, Bindings, Extent, Shape, match, resolve
 
 LITERALS = ("0.3125", "0.6875", "1.375", "-0.4375")  # exact in float
@@ -36,6 +36,7 @@ class Input:
 @dataclass
 class Function:
     rng: Random
+    weights: dict[Op, float]
     captures: bool
     differentiated_twice: bool
     inputs: list[Input] = field(default_factory=list)
@@ -130,7 +131,8 @@ class Block:
         return self.rng.choice(holders) if holders else self.function.add_argument((extent,)).extent(0)
 
     def add_op(self) -> None:
-        while not self.try_op(self.rng.choices(OPS, [op.weight for op in OPS])[0]):
+        weights = self.function.weights
+        while not self.try_op(self.rng.choices(list(weights), list(weights.values()))[0]):
             pass
 
     def try_op(self, op: Op) -> bool:
@@ -149,8 +151,8 @@ class Block:
         extents = {letter: shape[0] for letter, shape in bindings.items() if letter != "*"}
         self.function.least += [(extent, op.least) for extent in lead.shape]
         self.function.in_float |= op.in_float
-        if "ids" not in operands and "segments" not in operands:
-            self.function.costs.append(self.loops + tuple(extents.values()))
+        if not re.search("ids|segments", operands):  # Ids cost no more than the operands and the result.
+            self.function.costs.append(self.loops + resolve(op.cost or " ".join(extents), bindings))
         literal = self.rng.choice(LITERALS)
         traced = {letter: self.traced_extent(e) for letter, e in extents.items() if f"{{{letter}}}" in op.traced}
         self.define(
@@ -169,6 +171,10 @@ class Block:
             return value.name if value else ""
         self.bind(rest, bindings)
         shape = resolve(rest, bindings)
+        if role == "ids":
+            if not shape[1].sizes and shape[1].offset < 1:
+                return ""
+            self.function.least.append((shape[1], 1))
         same = [x.name for x in self.function.inputs if (x.shape, x.role) == (shape, role)]
         if role != "data" and same and self.rng.random() < 0.5:
             return self.rng.choice(same)

@@ -1,6 +1,7 @@
 """The table of ops. A new op needs a row here, and a function in oracle.hpp if those there cannot express it."""
 
 from dataclasses import dataclass
+from random import Random
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Op:
     oracle: str = ""  # by default the traced text without `pb::`
     least: int = 0  # of each extent of the first operand
     weight: float = 1
+    cost: str = ""  # the extents whose product is the oracle's work; by default each letter once
     in_float: bool = False  # rounds to float whatever the program's precision
     first_order: bool = False  # the oracle's second derivative does not apply
 
@@ -125,15 +127,10 @@ PARTS = [
 ]
 
 INDEXED = [
-    Op("i, ids j i -> j", "pb::gather({0}, {1})", least=1, weight=4),
-    Op("i, ids j i, ids j i -> j", "{0}({1}) * {0}({2})", "gather({0}, {1}) * gather({0}, {2})", least=1, weight=2),
-    Op("i l, ids j i -> j l", "pb::gather({0}, {1})", least=1, weight=3),
-    Op(
-        "l i, ids j i -> l j",
-        "{0}(Eigen::indexing::all, {1})",
-        "transposed(gather(transposed({0}), {1}))",
-        least=1,
-    ),
+    Op("i, ids j i -> j", "pb::gather({0}, {1})", weight=4),
+    Op("i, ids j i, ids j i -> j", "{0}({1}) * {0}({2})", "gather({0}, {1}) * gather({0}, {2})", weight=2),
+    Op("i l, ids j i -> j l", "pb::gather({0}, {1})", weight=3),
+    Op("l i, ids j i -> l j", "{0}(Eigen::indexing::all, {1})", "transposed(gather(transposed({0}), {1}))"),
     *(
         Op(
             signature,
@@ -150,6 +147,54 @@ INDEXED = [
         "pb::relu(pb::unsorted_segment_max({0}, {1}, {j}))",
         "relu(by_segment(largest, {0}, {1}, {j}))",
     ),
+    Op(
+        "i, ids i j -> scalar",
+        "pb::sin(pb::dynamic_partition({0}, {1}, {j})[0]).sum()",
+        "row(by_segment(sum, sin({0}), {1}, {j}), 0)",
+    ),
+    Op(
+        "i, ids i j -> scalar",
+        "pb::square(pb::dynamic_partition({0}, {1}, {j})[{j} - 1]).sum()",
+        "row(by_segment(sum, square({0}), {1}, {j}), {j} - 1)",
+    ),
 ]
 
-OPS = ELEMENTWISE + REDUCTIONS + PRODUCTS + PARTS + INDEXED
+# Steps with several results, and inner functions whose oracle is a formula.
+COMPOUND = [
+    *(
+        Op(
+            "i j, i -> i",
+            "({0}.matrix() * {0}.matrix().transpose() + ({1} * {1} + 1).matrix().asDiagonal())"
+            f".{factors}().solve({{1}}.matrix()).array()",
+            "solve(product({0}, transposed({0})) + identity({i}) * ({1} * {1} + 1), {1})",
+            weight=0.5,
+            cost="i i i j",
+        )
+        for factors in ("lu", "llt")
+    ),
+    Op("i, i -> i", "pb::grad([&](auto p) {{ return (pb::sin(p) * {1}).sum(); }})({0})", "cos({0}) * {1}"),
+    Op(
+        "*, * -> *",
+        "std::get<1>(pb::jvp([&](auto p) {{ return pb::sin(p * {0}); }})({0}, {1}))",
+        "cos({0} * {0}) * {0} * {1}",
+        weight=0.5,
+    ),
+    Op(
+        "i, j, scalar -> scalar",
+        "pb::sin(pb::cond({2} > {c}, [&] {{ return {0}.head({i}); }}, [&] {{ return {1}.head({j}); }})).sum()",
+        "sum(sin(is_above({2}, {c}) ? {0} : {1}))",
+        weight=0.5,
+    ),
+]
+
+FAMILIES = (ELEMENTWISE, REDUCTIONS, PRODUCTS, PARTS, INDEXED, COMPOUND)
+
+
+def draw_weights(rng: Random) -> dict[Op, float]:
+    """One program's weights. Favouring a few ops makes them meet each other, which equal chances rarely would."""
+    factors = [rng.choice((0.2, 1, 1, 4)) for _ in FAMILIES]
+    return {
+        op: op.weight * factor * rng.choice((0.1, 0.1, 1, 3))
+        for family, factor in zip(FAMILIES, factors, strict=True)
+        for op in family
+    }

@@ -183,6 +183,22 @@ Array product(const Array& a, const Array& b) {
     return total;
   });
 }
+Array solve(const Array& a, const Array& b) {
+  Array rest = a;
+  Array x = b;
+  for (Index k = 0; k < a.rows; ++k) {
+    for (Index i = 0; i < a.rows; ++i) {
+      if (i == k) continue;
+      const Real factor = rest(i, k) / rest(k, k);
+      for (Index j = k + 1; j < a.cols; ++j) rest(i, j) = rest(i, j) - factor * rest(k, j);
+      x(i) = x(i) - factor * x(k);
+    }
+  }
+  return x / diagonal(rest);
+}
+Array identity(Index size) {
+  return build(size, size, [](Index i, Index j) { return constant(i == j ? 1 : 0); });
+}
 Array joined(const Array& a, const Array& b) {
   return build(a.rows + b.rows, a.cols, [&](Index i, Index j) { return i < a.rows ? a(i, j) : b(i - a.rows, j); });
 }

@@ -42,6 +42,8 @@ Array by_row(Unary* f, const Array& a, Index length = 1);
 
 Unary transposed, reversed, diagonal;
 Binary product, joined;
+Binary solve;  // of a positive definite matrix
+Array identity(Index size);
 Array block(const Array& a, Index row, Index col, Index rows, Index cols);
 Array row(const Array& a, Index i);
 Array reshaped(const Array& a, Index rows, Index cols);

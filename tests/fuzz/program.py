@@ -3,6 +3,7 @@
 from random import Random
 
 from body import Block, Function, Input
+from ops import draw_weights
 from scopes import grow, indented
 from shapes import SIZE_NAMES, Shape
 from sizes import choose_sizes
@@ -14,7 +15,9 @@ class Program:
         self.seed = seed
         self.rng = rng = Random(seed)
         self.transform = rng.choices(TRANSFORMS, [transform.weight for transform in TRANSFORMS])[0]
-        self.function = Function(rng, captures=rng.random() < 0.3, differentiated_twice=self.transform.twice)
+        self.function = Function(
+            rng, draw_weights(rng), captures=rng.random() < 0.3, differentiated_twice=self.transform.twice
+        )
         self.single = rng.random() < 0.3
         self.block = Block(self.function)
         self.function.add_argument(self.function.random_shape(rng.choice((1, 1, 2))))
@@ -27,6 +30,8 @@ class Program:
             result = self.block.define(result.shape, f"{result.read()} * {factor}")
         self.result = self.block.absorb(result, self.block.visible())
         self.fixed, self.trials = choose_sizes(self.function, self.transform.most_cost)
+        # The chance that a type leaves a fixed size to run time, where a check then finds it.
+        self.loose = rng.choice((0, 0.3, 0.5))
         self.variables = [k for k, x in enumerate(self.function.inputs) if x.role == "variable"]
         self.wanted = [(quantity, 0) for quantity in self.transform.of_result]
         self.wanted += [(self.transform.of_variables, k) for k in self.variables if self.transform.of_variables]
@@ -101,7 +106,7 @@ class Program:
 
     def fixed_extent(self, shape: Shape, axis: int) -> int:
         """Eigen's -1 if it is not fixed. A matrix with a fixed extent of 1 is a vector, whose ops mean other things."""
-        if any(name not in self.fixed for name in shape[axis].sizes) or self.rng.random() < 0.1:
+        if any(name not in self.fixed for name in shape[axis].sizes) or self.rng.random() < self.loose:
             return -1
         size = shape[axis].at(self.fixed)
         return size if size > int(self.function.has_matrices) else -1

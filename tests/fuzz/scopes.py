@@ -41,26 +41,37 @@ def any_array(block: Block) -> Value:
     return block.choose([value for value in block.visible() if value.shape])
 
 
-def add_cond(block: Block) -> None:
-    test = any_value(block)
-    test = block.total(test) if test.shape else test
+def add_branches(block: Block, heads: list[str], call: str) -> None:
+    """`heads` open the oracle's branches, and `call` is the library's up to its operands, with {} for the functions."""
     shape = any_value(block).shape
     operands = [any_value(block) for _ in range(block.rng.randint(0, 1))]
-    bound = block.rng.choice(LITERALS)
     name = block.function.new_name()
     branches = []
     block.oracle.append(f"Array {name} = 0.0;")
-    for head in (f"if (is_above({test.read()}, {bound})) {{", "else {"):
+    for head in heads:
         body = Block(block.function, block)
         parameters = [body.declare(operand.shape).name for operand in operands]
         body.oracle += [f"const Array {p} = {x.name};" for p, x in zip(parameters, operands, strict=True)]
         grow_inner(body)
         result = body.finish(shape).name
         branches.append(define_lambda(block, parameters, body, result))
-        block.oracle += [head, *indented([*body.oracle, f"{name} = {result};"]), "}"]
-    arguments = ", ".join([f"{test.name} > {bound}", *branches, *(x.name for x in operands)])
-    block.traced.append(f"const auto {name} = pb::cond({arguments});")
+        block.oracle += [f"{head} {{", *indented([*body.oracle, f"{name} = {result};"]), "}"]
+    start = call.replace("{}", ", ".join(branches))
+    block.traced.append(f"const auto {name} = {', '.join([start, *(x.name for x in operands)])});")
     block.declare(shape, name)
+
+
+def add_cond(block: Block) -> None:
+    test = any_value(block)
+    test = block.total(test) if test.shape else test
+    bound = block.rng.choice(LITERALS)
+    add_branches(block, [f"if (is_above({test.read()}, {bound}))", "else"], f"pb::cond({test.name} > {bound}, {{}}")
+
+
+def add_select_case(block: Block) -> None:
+    xs = any_array(block)
+    heads = [f"if (({xs.shape[0]}) % 4 == 0)", f"else if (({xs.shape[0]}) % 4 == 1)", "else"]
+    add_branches(block, heads, f"pb::select_case({xs.extent(0)} % 4, std::tuple{{{{}}}}")
 
 
 def add_call(block: Block) -> None:
@@ -209,6 +220,7 @@ SCOPES: dict[Callable[[Block], None], float] = {
     add_fold: 3,
     add_scan: 2,
     add_map: 2,
+    add_select_case: 0.5,
     add_while: 1,
     add_call: 1,
 }

@@ -34,4 +34,5 @@ def choose_sizes(function: Function, most_cost: int) -> tuple[dict[str, int], li
         draw(function, {name: (fixed[name],) if name in fixed else pool for name in SIZE_NAMES}, most_cost)
         for pool in TRIALS
     ]
-    return fixed, [sizes for sizes in (*trials, sample) if sizes]
+    found = [sizes for sizes in (*trials, sample) if sizes]
+    return fixed, found[:2] if len(fixed) == len(SIZE_NAMES) else found
