@@ -40,7 +40,8 @@ double on_tape(State& s) {
   return s.jacobian.sum();
 }
 
-double with_jets(State& s) {
+// Flattened, since in a large file the compiler would stop inlining the jets.
+[[gnu::flatten]] double with_jets(State& s) {
   using Jet = ceres::Jet<double, 7>;
   Vector4<Jet> x;
   Vector3<Jet> p;

@@ -13,11 +13,11 @@ TEST_CASE("matrices compare element by element") {
 
 TEST_CASE("masks count, and integers are not truncated") {
   const auto got = SPELLINGS_OF_X((x > 0).sum(), ((x > 0) + (x > 1)).maxCoeff(), x.mean(), x.matrix().norm(),
-                                  x.sqrt()(0), x.pow(-1)(0), (x < 0.5).count(), x.template cast<unsigned char>()(2))
+                                  x.sqrt()(0), x.pow(-1)(0), (x < 0.5).count(), x.template cast<short>()(2) * 300)
                        .traced(ArrayXi{{2, 0, 300}});
   compare("sum, +, mean, norm, sqrt, pow, less, cast", got,
-          gather(2, 2, 302 / 3.0, std::sqrt(90004.0), std::sqrt(2.0), 0.5, 1, 300));
-  CHECK(pb::eval([](auto x) { return x(0) - x(1); })(Eigen::Vector2<unsigned>(1, 3)) == -2);
+          gather(2, 2, 302 / 3.0, std::sqrt(90004.0), std::sqrt(2.0), 0.5, 1, 90000));
+  CHECK_THROWS_AS(pb::eval([](auto x) { return x(0) - x(1); })(Eigen::Vector2<unsigned>(1, 3)), pb::LimitError);
 }
 
 TEST_CASE("a NaN always spreads, and a zero column is normalised to itself") {

@@ -28,7 +28,6 @@ struct Value {
   constexpr Values inputs() const;
   constexpr Value extent(int axis) const;
   constexpr Values shape() const;
-  constexpr Index static_size() const;
   // Result k of a step that has several.
   constexpr Value result(int k) const { return {builder, id + 1 + k}; }
   constexpr Value with_mask(bool mask) const { return {builder, id, mask}; }
@@ -191,6 +190,5 @@ constexpr Values Value::shape() const {
   for (int axis = 0; axis < all.size(); ++axis) all[axis] = extent(axis);
   return all;
 }
-constexpr Index Value::static_size() const { return builder->static_size(id); }
 
 }  // namespace pullback::detail

@@ -25,7 +25,7 @@ enum class EdgeCount : std::uint8_t {};
 
 // A zero beats an infinite or NaN factor, so that what the result ignores has no effect on its derivatives.
 template <class T>
-PULLBACK_INLINE T guarded_product(T a, T b) {
+PULLBACK_INLINE constexpr T guarded_product(T a, T b) {
   const T product = a * b;
   if (product == product) [[likely]]
     return product;
@@ -109,8 +109,7 @@ struct LocalOp {
 
   Shape shape;
   int arity;
-  Statement operands[most];
-  T slopes[most];
+  Edge<T> edges[most];
   T curvatures[most][most];
 };
 
@@ -184,10 +183,10 @@ class Tape : public OpenTape {
   }
 
   // For a statement that could not be written inline.
-  [[gnu::noinline]] static VarKey add_slowly(VarKey all, const T* slopes, const Statement* operands, int count) {
+  [[gnu::noinline]] static VarKey add_slowly(VarKey all, const Edge<T>* given, int count) {
     Tape* tape = of(all);
     if (tape == nullptr) return key::code_in(all) | key::ended;
-    return tape->is_direct ? tape->append(slopes, operands, count) : all;
+    return tape->is_direct ? tape->append(given, count) : all;
   }
 
   // It may not throw, so an error waits for the statement's end.
@@ -236,34 +235,32 @@ class Tape : public OpenTape {
   const TapeHead& head() const { return is_direct && innermost_tape == this ? current_head : parked; }
   VarKey unrecorded() const { return head().last >> 32 << 32; }
 
-  VarKey append(const T* slopes, const Statement* operands, int count) {
+  VarKey append(const Edge<T>* given, int count) {
     if (!reserve(count, 0)) return unrecorded();
     TapeHead& at = head();
-    auto* next = static_cast<Edge<T>*>(at.next);
-    for (int k = 0; k < count; ++k) *next++ = {slopes[k], operands[k]};
-    at.next = next, at.counts[Statement(++at.last)] = EdgeCount(count);
+    at.next = std::copy_n(given, count, static_cast<Edge<T>*>(at.next)),
+    at.counts[Statement(++at.last)] = EdgeCount(count);
     return at.last;
   }
 
   VarKey append_op(const LocalOp<T>& op) {
     if (op.shape != LocalOp<T>::smooth) return append_apex(op);
-    const VarKey y = append(op.slopes, op.operands, op.arity);
+    const VarKey y = append(op.edges, op.arity);
     for (int i = 0; i < op.arity; ++i)
       for (int j = 0; j < op.arity; ++j)
-        if (op.curvatures[i][j] != 0 && op.operands[i] != 0 && op.operands[j] != 0)
-          bends_.push(*memory_, bends, {op.curvatures[i][j], Statement(y), op.operands[i], op.operands[j]});
+        if (op.curvatures[i][j] != 0 && op.edges[i].operand != 0 && op.edges[j].operand != 0)
+          bends_.push(*memory_, bends, {op.curvatures[i][j], Statement(y), op.edges[i].operand, op.edges[j].operand});
     return y;
   }
 
   // A cone is the root of a sum of squares, but with the slope 0.
   VarKey append_apex(const LocalOp<T>& op) {
     const bool is_cone = op.shape == LocalOp<T>::cone;
-    const auto square = is_cone ? Statement(add_values(1)) : op.operands[0];
+    const auto square = is_cone ? Statement(add_values(1)) : op.edges[0].operand;
     for (int i = 0; is_cone && i < op.arity; ++i)
-      bends_.push(*memory_, bends, {2, square, op.operands[i], op.operands[i]});
-    const T slopes[] = {is_cone ? 0 : op.slopes[0], 1};
-    const Statement operands[] = {square, probe_};
-    const VarKey y = append(slopes, operands, 2);
+      bends_.push(*memory_, bends, {2, square, op.edges[i].operand, op.edges[i].operand});
+    const Edge<T> both[] = {{is_cone ? 0 : op.edges[0].slope, square}, {1, probe_}};
+    const VarKey y = append(both, 2);
     if (!is_cone) bends_.push(*memory_, bends, {op.curvatures[0][0], Statement(y), square, square});
     apexes_.push(*memory_, apexes, {Statement(y), square});
     return y;

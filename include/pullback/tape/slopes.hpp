@@ -91,7 +91,7 @@ struct Slopes {
 
   // Fills the lines that serve a bit of `wanted` and none of `done`.
   template <unsigned wanted, unsigned done = 0>
-  PULLBACK_INLINE static void run(T* lines) {
+  PULLBACK_INLINE static constexpr void run(T* lines) {
     run_lines<wanted, done>(lines, UpTo<listing.size>{});
   }
 
@@ -102,12 +102,12 @@ struct Slopes {
   }
 
   template <unsigned wanted, unsigned done, int... k>
-  PULLBACK_INLINE static void run_lines(T* lines, std::integer_sequence<int, k...> /*all*/) {
+  PULLBACK_INLINE static constexpr void run_lines(T* lines, std::integer_sequence<int, k...> /*all*/) {
     (run_line<due(k, wanted, done)>(lines), ...);
   }
 
   template <int k>
-  PULLBACK_INLINE static void run_line([[maybe_unused]] T* lines) {
+  PULLBACK_INLINE static constexpr void run_line([[maybe_unused]] T* lines) {
     if constexpr (k >= 0) {
       constexpr SlopeListing::Line line = listing.lines[k];
       using D = DefinitionOf<line.op>;
@@ -117,12 +117,12 @@ struct Slopes {
   }
 
   template <class D, int k, int... i>
-  PULLBACK_INLINE static void apply_line(T* lines, std::integer_sequence<int, i...> /*inputs*/) {
+  PULLBACK_INLINE static constexpr void apply_line(T* lines, std::integer_sequence<int, i...> /*inputs*/) {
     lines[k] = T(D::apply(read<listing.lines[k].input[i]>(lines)...));
   }
 
   template <int k>
-  PULLBACK_INLINE static auto read(const T* lines) {
+  PULLBACK_INLINE static constexpr auto read(const T* lines) {
     return static_cast<Native<listing.lines[k].type>>(lines[k]);
   }
 };

@@ -8,6 +8,9 @@
 #include "pullback/core/operand.hpp"
 #include "pullback/tape/recording.hpp"
 
+// Stronger than [[likely]]: values stay in registers, and are saved only on the way that calls out.
+#define PULLBACK_NEARLY_ALWAYS(test) __builtin_expect_with_probability(test, 1, 0.9999)
+
 namespace pullback {
 
 // A namespace of their own keeps the library's other names out of the lookup in a user's call.
@@ -111,8 +114,10 @@ class VarBase {
   using Real = T;
 
   T value_{};
-  T tangent_{};  // only in a forward derivative that keeps no tape
   detail::VarKey key_ = 0;
+  // Only in a forward derivative that keeps no tape. With +0, GCC would clear small matrices by a slow string
+  // instruction.
+  T tangent_ = -T{};
 
   PULLBACK_INLINE constexpr T value() const { return value_; }
   template <detail::Arithmetic U>
@@ -151,26 +156,32 @@ class Var : public VarBase<T, Var<T>> {
     this->value_ = static_cast<T>(x);
   }
   template <int N>
-  PULLBACK_INLINE Var(const VarExpr<T, N>& x) {  // NOLINT(google-explicit-constructor)
+  PULLBACK_INLINE constexpr Var(const VarExpr<T, N>& x) {  // NOLINT(google-explicit-constructor)
+    this->value_ = x.value_;
+    if (!std::is_constant_evaluated()) record(x);
+  }
+  PULLBACK_INLINE constexpr Var(T x, T tangent, detail::VarKey key) : VarBase<T, Var>{x, key, tangent} {}
+
+  template <int N>
+  PULLBACK_INLINE constexpr Var& operator=(const VarExpr<T, N>& x) {
+    return *this = Var(x);
+  }
+
+ private:
+  template <int N>
+  PULLBACK_INLINE void record(const VarExpr<T, N>& x) {
     using namespace detail;
     TapeHead& head = current_head;
     const bool fits = std::uintptr_t(head.next) + N * sizeof(Edge<T>) <= std::uintptr_t(head.end);
-    if ((x.key_ ^ head.last) >> 32 == 0 && fits) [[likely]] {
+    if (PULLBACK_NEARLY_ALWAYS((x.key_ ^ head.last) >> 32 == 0 && fits)) {
       this->key_ = append_statement(head, x.leaves_);
     } else if (x.key_ != 0) {
-      Leaves<T, N> copy;  // so that x itself stays in registers
+      Edge<T> copy[unsigned(N)];  // so that x itself stays in registers
 #pragma GCC unroll 16
-      for (int k = 0; k < N; ++k) copy.slope[k] = x.leaves_.slope[k], copy.operand[k] = x.leaves_.operand[k];
-      this->key_ = Tape<T>::add_slowly(x.key_, copy.slope, copy.operand, N);
+      for (int k = 0; k < N; ++k) copy[k].slope = x.leaves_.slope[k], copy[k].operand = x.leaves_.operand[k];
+      this->key_ = Tape<T>::add_slowly(x.key_, copy, N);
       this->tangent_ = x.tangent_;
     }
-    this->value_ = x.value_;
-  }
-  PULLBACK_INLINE constexpr Var(T x, T tangent, detail::VarKey key) : VarBase<T, Var>{x, tangent, key} {}
-
-  template <int N>
-  PULLBACK_INLINE Var& operator=(const VarExpr<T, N>& x) {
-    return *this = Var(x);
   }
 };
 

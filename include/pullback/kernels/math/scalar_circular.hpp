@@ -29,7 +29,7 @@ struct SinCos {
 // Needs a fused multiply-add. A derivative wants both, and the C library's call for both takes about twice as long.
 // Unlike a pack, it carries what rounding takes from the reduced angle, which keeps the error near one ulp.
 template <std::same_as<double> T>
-[[gnu::noinline, gnu::const]] SinCos<T> fused_sincos(T x) {
+PULLBACK_INLINE SinCos<T> fused_sincos(T x) {
   const T size = math::abs(x);
   if (size <= pi / 4) {
     const T z = x * x;
@@ -57,11 +57,18 @@ template <std::same_as<double> T>
           std::bit_cast<T>(bits(y.cos) ^ swap ^ ((n + 1) >> 1 << 63))};
 }
 
+// As a pack, since GCC merges two equal calls only if their result is no struct.
+template <std::same_as<double> T>
+[[gnu::noinline, gnu::const]] Pack<T, 2> sin_and_cos(T x) {
+  const SinCos<T> y = fused_sincos(x);
+  return Pack<T, 2>{y.sin, y.cos};
+}
+
 template <RealScalar T>
 PULLBACK_INLINE constexpr T sin(T x) {
   if (__builtin_is_constant_evaluated()) return constant::narrow<T>(constant::sin(x));
   if constexpr (!is_double<T>) return __builtin_sinf(x);
-  else if constexpr (has_fma) return fused_sincos(x).sin;
+  else if constexpr (has_fma) return sin_and_cos(x)[0];
   else return __builtin_sin(x);
 }
 
@@ -69,7 +76,7 @@ template <RealScalar T>
 PULLBACK_INLINE constexpr T cos(T x) {
   if (__builtin_is_constant_evaluated()) return constant::narrow<T>(constant::cos(x));
   if constexpr (!is_double<T>) return __builtin_cosf(x);
-  else if constexpr (has_fma) return fused_sincos(x).cos;
+  else if constexpr (has_fma) return sin_and_cos(x)[1];
   else return __builtin_cos(x);
 }
 

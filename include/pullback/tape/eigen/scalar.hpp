@@ -95,5 +95,57 @@ template <class Lhs, class Rhs>
   requires pullback::detail::VarOperands<typename Lhs::Scalar, typename Rhs::Scalar>
 struct generic_product_impl<Lhs, Rhs, DenseShape, DenseShape, GemvProduct> : pullback_product<Lhs, Rhs> {};
 
+// The arithmetic that one of Eigen's functors stands for.
+template <class Functor>
+struct pullback_arithmetic {};
+#define PULLBACK_ARITHMETIC(functor, op)                                            \
+  template <class A, class B>                                                       \
+    requires pullback::detail::VarOperands<A, B>                                    \
+  struct pullback_arithmetic<functor<A, B>> {                                       \
+    PULLBACK_INLINE static auto of(const auto& a, const auto& b) { return a op b; } \
+    using is_known = void;                                                          \
+  };
+PULLBACK_ARITHMETIC(scalar_sum_op, +)
+PULLBACK_ARITHMETIC(scalar_difference_op, -)
+PULLBACK_ARITHMETIC(scalar_product_op, *)
+PULLBACK_ARITHMETIC(scalar_quotient_op, /)
+#undef PULLBACK_ARITHMETIC
+
+// An element of `a + 2 * b - c` is one statement, where Eigen's own evaluator would make a Var of each part.
+template <class Functor, class Lhs, class Rhs>
+  requires requires { typename pullback_arithmetic<Functor>::is_known; }
+struct binary_evaluator<CwiseBinaryOp<Functor, Lhs, Rhs>, IndexBased, IndexBased>
+    : evaluator_base<CwiseBinaryOp<Functor, Lhs, Rhs>> {
+  using XprType = CwiseBinaryOp<Functor, Lhs, Rhs>;
+  using CoeffReturnType = typename XprType::Scalar;
+  static constexpr int left = int(evaluator<Lhs>::Flags);
+  static constexpr int right = int(evaluator<Rhs>::Flags);
+  enum {
+    CoeffReadCost =
+        int(evaluator<Lhs>::CoeffReadCost) + int(evaluator<Rhs>::CoeffReadCost) + int(functor_traits<Functor>::Cost),
+    Flags = (left & int(RowMajorBit)) | ((left | right) & int(HereditaryBits) & ~int(RowMajorBit)) |
+            (((left ^ right) & int(RowMajorBit)) == 0 ? left & right & int(LinearAccessBit) : 0),
+    Alignment = 0
+  };
+
+  EIGEN_STRONG_INLINE explicit binary_evaluator(const XprType& x) : lhs_(x.lhs()), rhs_(x.rhs()) {}
+
+  EIGEN_STRONG_INLINE CoeffReturnType coeff(Index row, Index col) const { return pending(row, col); }
+  EIGEN_STRONG_INLINE CoeffReturnType coeff(Index index) const { return pending(index); }
+  template <class... At>
+  PULLBACK_INLINE auto pending(At... at) const {
+    return pullback_arithmetic<Functor>::of(part(lhs_, at...), part(rhs_, at...));
+  }
+
+ private:
+  PULLBACK_INLINE static auto part(const auto& operand, auto... at) {
+    if constexpr (requires { operand.pending(at...); }) return operand.pending(at...);
+    else return operand.coeff(at...);
+  }
+
+  evaluator<Lhs> lhs_;
+  evaluator<Rhs> rhs_;
+};
+
 }  // namespace internal
 }  // namespace Eigen
