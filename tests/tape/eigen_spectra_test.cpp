@@ -81,3 +81,23 @@ TEST_CASE("rotations at the identity") {
   const Eigen::Vector4d plain = Eigen::Quaterniond::Identity().slerp(0.3, near).coeffs();
   CHECK(close(first_order(between, vector_of({4e-3, 0, 0, 0.3})).value, digest(plain.cast<V>()).value()));
 }
+
+TEST_CASE("the other decompositions compile, and are right at a diagonal matrix or refuse") {
+  const VectorXd diagonal = joined(MatrixXd{{1, 0}, {0, 3}});
+  const Objective largest = [](const Vars& x) {
+    return Eigen::BDCSVD<VarMatrix>(matrix_in(x, 2, 2)).singularValues()(0);
+  };
+  CHECK(matches_differences(largest, diagonal, 1e-4));
+  const Objective pencil = [](const Vars& x) {
+    const VarMatrix mass = MatrixXd{{2, 0}, {0, 1}}.cast<V>();
+    return Eigen::GeneralizedSelfAdjointEigenSolver<VarMatrix>(symmetric_in(x, 2), mass).eigenvalues()(0);
+  };
+  CHECK(matches_differences(pencil, diagonal));
+  const Objective qz = [](const Vars& x) {
+    return digest(Eigen::RealQZ<VarMatrix>(matrix_in(x, 2, 2), MatrixXd{{2, 1}, {1, 3}}.cast<V>())
+                      .matrixT()
+                      .diagonal()
+                      .cwiseAbs2());
+  };
+  CHECK(matches_differences(qz, joined(MatrixXd{{1, 2}, {-0.7, 4}}), 1e-4));
+}

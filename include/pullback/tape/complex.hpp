@@ -36,6 +36,10 @@ class std::complex<pullback::Var<T>> {
   complex& operator*=(const complex& z) { return *this = *this * z; }
   complex& operator/=(const complex& z) { return *this = *this / z; }
 
+  template <pullback::detail::Arithmetic X>
+  friend bool operator==(const complex& z, X x) {
+    return z.re_ == x && z.im_ == 0;
+  }
   friend complex operator+(const complex& a, const complex& b) { return {a.re_ + b.re_, a.im_ + b.im_}; }
   friend complex operator-(const complex& a, const complex& b) { return {a.re_ - b.re_, a.im_ - b.im_}; }
   friend complex operator*(const complex& a, const complex& b) {

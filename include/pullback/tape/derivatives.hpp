@@ -36,7 +36,7 @@ class Derivatives {
     weights,
     scratch,
     blocks,
-    first_free = blocks + 3
+    first_free = int(blocks) + 3
   };
 
   // For a new recording.
@@ -145,7 +145,7 @@ class Derivatives {
     const auto sow = [first_seed = block.first](Index i, Directions<T, count>& x) {
       if (i >= first_seed && i < first_seed + count) x.at[i - first_seed] += 1;
     };
-    block.answers = buffer<T>(blocks + int(job) - 1, count * answer_count<job>());
+    block.answers = buffer<T>(int(blocks) + int(job) - 1, count * answer_count<job>());
     return reap<job, count>(swept<job, count, false>(sow), block.answers);
   }
 

@@ -74,7 +74,10 @@ class GuardedSvd : public Svd {
   Self& compute(const Eigen::EigenBase<Input>& input, Options... options) {
     const Unguarded<M> given = input.derived();
     const Matrix a = given;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // Eigen 5 wants the options as template arguments.
     Svd::compute(given, unsigned(options)...);
+#pragma GCC diagnostic pop
     const Index n = this->m_singularValues.size();
     if (this->info() != Eigen::Success || n == 0) return static_cast<Self&>(*this);
     if (is_jacobi && this->computeU() && this->computeV())
