@@ -48,6 +48,15 @@ TEST_CASE("sparse solvers have two derivatives at zeros") {
   check_solver<Eigen::BiCGSTAB<SparseVars>>();
 }
 
+TEST_CASE("an iterative least-squares solve has two derivatives, with a residual or without") {
+  const Objective f = [](const Vars& x) {
+    const SparseVars a = matrix_in(x, 3, 2).sparseView();
+    return digest(Eigen::LeastSquaresConjugateGradient<SparseVars>(a).solve(Vars(x.tail(3))));
+  };
+  for (const VectorXd& b : {vector_of({0, 0, 0}), vector_of({1, -2, 3})})
+    CHECK(matches_differences(f, joined(MatrixXd{{2, 1}, {0, 3}, {1, 1}}, b)));
+}
+
 TEST_CASE("SparseQR is right, or refuses") {
   const Objective f = solution_of<Eigen::SparseQR<SparseVars, Eigen::COLAMDOrdering<int>>>;
   CHECK(matches_differences(f, joined(MatrixXd{{2, 1}, {1, 3}}, vector_of({0, 1}))));

@@ -97,7 +97,7 @@ struct NthBranch {};
 template <class Recipe, class Body, class... A, int... k>
 constexpr auto trace_branch(const auto& fn, const auto& operands, std::integer_sequence<int, k...> /*all*/) {
   const auto opened = open<Branching<>, Body>(operands);
-  const auto result = fn(unbundle<A, 1 + leaf_count<std::tuple<A...>, k>()>(bound(opened))...);
+  auto result = fn(unbundle<A, 1 + leaf_count<std::tuple<A...>, k>()>(bound(opened))...);
   if constexpr (std::is_void_v<Recipe>) return result;
   else return close<Recipe>(opened, bundle_of(operands.trace_, result));
 }

@@ -94,22 +94,23 @@ class Expr : public detail::form::Mistakes<> {
   }
 
   // A body is traced once, however often it runs, so it cannot change a variable from outside.
-  constexpr Expr& operator=(const Expr& other) &
-      requires(Tree == detail::unnamed) {
-        if (is_part_) trace_->report(detail::Mistake::assigning_part);
-        if (scope_ != trace_->scope) trace_->report(detail::Mistake::assigning_in_body);
-        trace_->check_open(other.scope_);
-        handle_ = other.handle_;
-        return *this;
-      }
-      // NOLINTBEGIN(misc-unconventional-assign-operator)
-      template <class X>
-      void operator=(const X& /*other*/) & {
+  // clang-format off
+  constexpr Expr& operator=(const Expr& other) & requires(Tree == detail::unnamed) {  // NOLINT(bugprone-unhandled-self-assignment)
+    if (is_part_) trace_->report(detail::Mistake::assigning_part);
+    if (scope_ != trace_->scope) trace_->report(detail::Mistake::assigning_in_body);
+    trace_->check_open(other.scope_);
+    handle_ = other.handle_;
+    return *this;
+  }
+  // NOLINTBEGIN(misc-unconventional-assign-operator)
+  template <class X>
+  void operator=(const X& /*other*/) & {
     using enum detail::Mistake;
     if constexpr (requires { typename X::Trace; })
       detail::refuse<std::same_as<typename X::FormType, Form> ? assigning_unfrozen : updating, void>();
     else detail::refuse<updating, void>();
   }
+  // clang-format on
   template <class X>
   void operator=(const X& /*other*/) const&& {
     detail::refuse<detail::Mistake::assigning_part, std::conditional_t<detail::refused<X>, X, void>>();

@@ -59,7 +59,7 @@ struct Gradient<Chosen<Which...>, with_value> {
       using R = std::remove_const_t<decltype(value)>;
       if constexpr (demand<is_real_scalar<R>(), Mistake::array_result, F>()) {
         const auto all = close<Pulling<>>(opened, bundle_results<F>(opened.trace_, value));
-        const auto gradient =
+        auto gradient =
             Choice::template on_layouts<false>(unbundle<typename Choice::template Pack<A...>, 1>(all), arguments...);
         if constexpr (with_value) {
           const auto number = unbundle<Expr<form::Scalar<FormOf<R>::type>, unnamed>>(all);

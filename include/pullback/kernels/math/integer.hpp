@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "pullback/core/error.hpp"
+#include "pullback/core/type.hpp"
 #include "pullback/kernels/pack.hpp"
 
 namespace pullback::detail::math {

@@ -69,8 +69,10 @@ class IterativeSolve : Eigen::IterativeSolverBase<Solver> {
     for (Index i = 0; i < b.size(); ++i) generic(i) = 1 + std::sin(T(i * i + 1)) / 2;
     const Column base = solution(generic);
     for (int round = 0; round <= int(twice); ++round) {
-      const Column residual = b - times(solver, x);
-      const Column moved = x + (solution(residual - held_still(residual) + generic) - base);
+      Column residual = b - times(solver, x);
+      // Equal values make the two solves take equal steps. A least-squares residual is no rounding error, and stays.
+      if (b.size() == x.size()) residual -= held_still(residual);
+      const Column moved = x + (solution(residual + generic) - base);
       for (Index i = 0; i < x.size(); ++i) x(i) = with_value(moved(i), x(i).value());
     }
     if (!solves(solver, b, x, check))
