@@ -187,7 +187,32 @@ COMPOUND = [
     ),
 ]
 
-FAMILIES = (ELEMENTWISE, REDUCTIONS, PRODUCTS, PARTS, INDEXED, COMPOUND)
+
+def taped(body: str) -> str:
+    """A call of ordinary code on the first operand, which is `x` there."""
+    return "pb::taped([](const auto& x) {{ using std::sin; " + body + " }})({0})"
+
+
+TAPED = [
+    Op("scalar -> scalar", taped("return x * sin(x) / (1 + x * x);"), "{0} * sin({0}) / (1 + {0} * {0})"),
+    Op("i j -> i j", taped("return (x * x.sin() + 2 * x).eval();"), "{0} * sin({0}) + 2 * {0}", weight=0.5),
+    Op(
+        "i -> i",
+        taped("auto y = x.sin().eval(); for (Index k = 1; k < y.size(); ++k) y(k) += y(k - 1); return y;"),
+        "cumsum(sin({0}))",
+    ),
+    Op("i -> i", taped("return (pb::softmax(x.eval()) * x).eval();"), "softmax({0}) * {0}", weight=0.5),
+    Op(
+        "i -> i",
+        taped("return (x * x + 1).matrix().asDiagonal().toDenseMatrix().llt().solve(x.matrix()).array().eval();"),
+        "{0} / ({0} * {0} + 1)",
+        least=1,
+        weight=0.3,
+        cost="i i i",
+    ),
+]
+
+FAMILIES = (ELEMENTWISE, REDUCTIONS, PRODUCTS, PARTS, INDEXED, COMPOUND, TAPED)
 
 
 def draw_weights(rng: Random) -> dict[Op, float]:

@@ -7,6 +7,6 @@
 #include <tuple>
 
 #include "holders.hpp"
-#include "pullback/pullback.hpp"
+#include "pullback/tape.hpp"
 
 namespace pb = pullback;

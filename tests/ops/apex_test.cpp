@@ -18,6 +18,17 @@ TEST_CASE("A smooth function of a norm has its Hessian at the origin") {
   CHECK(pb::grad(pb::grad([](auto x) { return abs(x) * abs(x); }))(0.0) == 2);
 }
 
+TEST_CASE("Where forward mode comes first, that Hessian is refused") {
+  const auto slope = [](auto x) {
+    return std::get<1>(pb::jvp([](auto v) { return cos(v.norm()); })(x, x.array() + 1));
+  };
+  const VectorXd zero = VectorXd::Zero(2);
+  CHECK_THROWS_WITH(pb::grad(slope)(zero), ContainsSubstring("squaredNorm"));
+  CHECK_THROWS_WITH(pb::jvp(slope)(zero, zero), ContainsSubstring("squaredNorm"));
+  // In one dimension it is -sin(x) (x + 1).
+  CHECK(close(std::get<1>(pb::jvp(slope)(vector_of({2}), vector_of({1}))), -3 * std::cos(2) - std::sin(2)));
+}
+
 TEST_CASE("Each row has its own apex") {
   const auto f = [](auto x) { return cos(x.rowwise().norm().array()).sum(); };
   const MatrixXd x{{0, 0}, {2, 0}};

@@ -26,7 +26,8 @@ compile_by_hand() {
 }
 
 echo "The headers define only PULLBACK_ macros"
-if grep -rnE '^\s*#\s*(define|undef)\s' "$root/include" | grep -vE '#\s*(define|undef)\s+PULLBACK_'; then
+# `I` is only set aside for Boost.Hana; foreign_macros_test.cpp checks that it comes back.
+if grep -rnE '^\s*#\s*(define|undef)\s' "$root/include" | grep -vE '#\s*(define|undef)\s+PULLBACK_|#undef I$'; then
   fail "These macros lack the prefix"
 fi
 

@@ -96,11 +96,8 @@ class Expr : public detail::form::Mistakes<> {
   // A body is traced once, however often it runs, so it cannot change a variable from outside.
   // clang-format off
   constexpr Expr& operator=(const Expr& other) & requires(Tree == detail::unnamed) {  // NOLINT(bugprone-unhandled-self-assignment)
-    if (is_part_) trace_->report(detail::Mistake::assigning_part);
-    if (scope_ != trace_->scope) trace_->report(detail::Mistake::assigning_in_body);
-    trace_->check_open(other.scope_);
-    handle_ = other.handle_;
-    return *this;
+    return is_part_ || scope_ != trace_->scope || other.scope_ != scope_ ? check_assignment(other) : void(),
+           handle_ = other.handle_, *this;
   }
   // NOLINTBEGIN(misc-unconventional-assign-operator)
   template <class X>
@@ -199,6 +196,13 @@ class Expr : public detail::form::Mistakes<> {
   }
 
  private:
+  // Apart, since Clang counts the statements of a constant expression.
+  constexpr void check_assignment(const Expr& other) const {
+    if (is_part_) trace_->report(detail::Mistake::assigning_part);
+    if (scope_ != trace_->scope) trace_->report(detail::Mistake::assigning_in_body);
+    trace_->check_open(other.scope_);
+  }
+
   // A named element is a copy in Eigen too.
   template <class Part>
   static constexpr Part as_part(Part x, bool of_variable) {

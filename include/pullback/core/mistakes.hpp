@@ -49,7 +49,7 @@ void refuse() {
   static_assert(m != updating, "pullback: a traced value cannot be updated in place, nor can a traced size steer a C++ for or if; write .sum() or pb::fold(count, body, state), or wrap the function in pb::taped.");
   static_assert(m != assigning_part, "pullback: a part of a traced value cannot be assigned to; build a new value with pb::stack, pb::concat or pb::where, or take a copy with .eval().");
   static_assert(m != assigning_in_body, "pullback: a loop's body or a branch cannot assign to a traced variable from outside; return the new value, and carry it in the loop's state.");
-  static_assert(m != assigning_unfrozen, "pullback: a traced variable can be assigned to only in a frozen function, one that captures nothing and calls only constexpr code; pass its data as arguments, or give each value a new name.");
+  static_assert(m != assigning_unfrozen, "pullback: a traced variable can be assigned to only in a frozen function, one that captures nothing, calls only constexpr code and is within the compiler's limits; pass its data as arguments, or give each value a new name.");
   static_assert(m != escaping, "pullback: a traced value is used outside the loop's body, branch or inner function that made it; return it from there.");
   static_assert(m != not_a_number, "pullback: a traced value is not a plain number; write sin(x) or pb::sin(x) for std::sin(x), and auto for double.");
   static_assert(m != missing_argument, "pullback: the chosen argument does not exist; count arguments from 0, and pass a tangent or cotangent last.");

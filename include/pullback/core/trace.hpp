@@ -58,9 +58,10 @@ template <class Recipe, class Form, template <class, Name...> class Tree = tree:
 constexpr auto record_traced(const First& first, const Rest&... rest) {
   if constexpr ((tree_of<First> | ... | tree_of<Rest>) == unnamed) {
     Builder* builder = first.trace_;
+    if (builder->dry || builder->full()) return Expr<Form, unnamed>(builder, 0);
     if (((first.scope_ != builder->scope) || ... || (rest.scope_ != builder->scope)))
       builder->check_open(first.scope_), (builder->check_open(rest.scope_), ...);
-    if (builder->dry || builder->full() || builder->mistake != Mistake::none) return Expr<Form, unnamed>(builder, 0);
+    if (builder->mistake != Mistake::none) return Expr<Form, unnamed>(builder, 0);
     builder->label = Recipe::name;
     return Expr<Form, unnamed>(builder, Recipe::lower(value_of(first), value_of(rest)...).id);
   } else if constexpr (tree_of<First> == unnamed || ((tree_of<Rest> == unnamed) || ...)) {

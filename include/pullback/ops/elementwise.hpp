@@ -96,6 +96,7 @@ constexpr void bring_together(V* x, int count) {
 template <class Rule, Type type, class Joint, int masks = 0>
 struct Elementwise {
   static constexpr const char* name = Rule::name;
+  using Unsigned = std::conditional_t<Joint::type == Type::u32, std::uint32_t, std::uint64_t>;
   template <Handle... V>
   static constexpr Value lower(V... x) {
     int k = 0;
@@ -106,11 +107,10 @@ struct Elementwise {
       k = 0;
       ((x = all[k++]), ...);
     }
-    std::common_type_t<V...> y;
-    if constexpr (requires { Rule::arity; }) y = map<Rule>(x...);
-    else y = Rule::of(x...);
-    if constexpr (!is_unsigned(Joint::type)) return y;
-    else return in_range_of<std::conditional_t<Joint::type == Type::u32, std::uint32_t, std::uint64_t>>(y);
+    if constexpr (!is_unsigned(Joint::type) && requires { Rule::arity; }) return map<Rule>(x...);
+    else if constexpr (!is_unsigned(Joint::type)) return Rule::of(x...);
+    else if constexpr (requires { Rule::arity; }) return in_range_of<Unsigned>(map<Rule>(x...));
+    else return in_range_of<Unsigned>(Rule::of(x...));
   }
 };
 

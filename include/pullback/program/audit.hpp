@@ -2,6 +2,7 @@
 // reverse rules check that. A forward rule cannot see what follows it, so a reverse sweep goes along for its checks.
 #pragma once
 
+#include "pullback/ops/base/apex.hpp"
 #include "pullback/program/reverse.hpp"
 
 namespace pullback::detail {
@@ -23,7 +24,12 @@ struct Generic {
 
 template <Handle V>
 constexpr void audit_forward(V any, const Values& variables, const Values& results) {
-  if (!any.builder->audits_forward) return;
+  bool is_due = any.builder->audits_forward;
+  int last = 0;
+  for (const V y : results) last = y.id > last ? y.id : last;
+  for (int id = first_id(variable_steps(variables), last); id < last && !is_due; ++id)
+    is_due = V{any.builder, id}.template is<ApexTangent>();
+  if (!is_due) return;
   Reverse reverse(any.builder, variables);
   for (int k = 0; k < results.size(); ++k) {
     const V y = results[k];

@@ -3,6 +3,7 @@
 // reverse of its reverse, unless it has a forward rule.
 #pragma once
 
+#include "pullback/ops/base/apex.hpp"
 #include "pullback/program/reverse.hpp"
 
 namespace pullback::detail {
@@ -81,6 +82,7 @@ class Forward {
     else if (y.has(trait::linear)) out[0] = repeated_on(y, in);
     else if (y.has(trait::elementwise)) out[0] = by_slopes(y, site, in);
     else out = by_transposing(y, site, results, in);
+    if (!builder_->forward_override.is_set && !out.empty()) out[0] = marking_apex(out[0], y);
     for (int k = 0; k < results.size(); ++k)
       if (out[k]) set(results[k], out[k].with_mask(out[k].masked || masked));
   }

@@ -281,9 +281,9 @@ template <class Function, class... A>
 struct Interception<Function, A...> {
   static constexpr bool applies = true;
   static auto call(const Function& f, const A&... arguments) {
-    using Result = decltype(in_place(f, arguments...)(operand_for(arguments)...));
+    using Answer = decltype(in_place(f, arguments...)(operand_for(arguments)...));
     if constexpr (is_plain_call<Function, A...>)
-      return evaluate<Result>(Unchanged{}, f.function().function()(arguments...));
+      return evaluate<Answer>(Unchanged{}, f.function().function()(arguments...));
     else return in_place(f, arguments...)(operand_for(arguments)...);
   }
   static void into(const Function& f, Workspace& work, auto& targets, const A&... arguments) {

@@ -189,7 +189,7 @@ bool ties_are_alike(const Stack<T>& turns, const Stack<R>& w, const Stack<R>& gw
         const R loose = std::sqrt(epsilon<R>);
         const R apart = w(k, j, 0) == w(k, i, 0) ? 0 : 64 * tolerance;
         if (meets(k, i, 0) != 0 || meets(k, j, 0) != 0 || std::abs(gw(k, i, 0) - gw(k, j, 0)) > loose * slope + apart ||
-            std::abs(turns(k, i, j) - Eigen::numext::conj(turns(k, j, i))) > loose * turn)
+            std::abs(turns(k, i, j) - conjugated(turns(k, j, i))) > loose * turn)
           return false;
       }
     }

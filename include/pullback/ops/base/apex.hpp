@@ -29,8 +29,8 @@ struct HiddenApex : Map<1, trait::check> {
   PULLBACK_INLINE static constexpr auto apply(auto rests) {
     if (any(rests))
       fail<NumericError>(name,
-                         "the second derivative of a norm or abs at 0 cannot be followed out of a loop or branch; "
-                         "write squaredNorm() or square(x), or finish the term inside");
+                         "this second derivative of a norm or abs at 0 is lost in forward mode, or out of a loop or "
+                         "branch; write squaredNorm() or square(x)");
     return rests;
   }
 };
@@ -87,5 +87,31 @@ struct Apex {
     return (own.with_mask(true) * v).with_mask(v.masked);
   }
 };
+
+// Input 0, the tangent of input 1, r. Its own cotangent is g, but what would have to go to x is no longer at hand.
+struct ApexTangent {
+  static constexpr const char* name = "apex_tangent";
+  static constexpr Traits traits = trait::alias | trait::has_pull;
+
+  template <Handle V>
+  static constexpr Cotangents pull(V g, V /*y*/, const Site& in) {
+    const V r = in[1];
+    if (in.active[1] && g.rank() == r.rank() && Activity(r.builder, {r})[g.id]) {
+      const V bends = not_equal(V(add_step<ApexSlope>(g.builder, g.type(), {g, r}, g.shape())), 0);
+      map<HiddenApex>(V(map<And>(V(map<And>(V(equal(r, 0)), V(equal(g, 0)))), bends)));
+    }
+    return {{g}};
+  }
+};
+
+struct Abs;
+struct Hypot;
+struct Norm;
+
+// The tangent t of any step y, marked if y is a cone.
+constexpr Value marking_apex(Handle auto t, Value y) {
+  if (!t || !(y.is<Abs>() || y.is<Hypot>() || y.is<Norm>())) return t;
+  return add_step<ApexTangent>(y.builder, y.type(), {t, y}, y.shape()).with_mask(t.masked);
+}
 
 }  // namespace pullback::detail
