@@ -46,3 +46,18 @@ TEST_CASE("Jacobians flatten matrices by column, and keep fixed sizes") {
   CHECK(wide == by_m);
   CHECK(narrow == by_v);
 }
+
+TEST_CASE("An argument whose size is fixed only by a later check has its whole Jacobian") {
+  const auto f = [](auto x, auto a) { return a * x.cwiseAbs2() + x; };
+  const Eigen::Matrix2d a{{1, 2}, {3, 4}};
+  CHECK(close(pb::jacobian(f)(vector_of({5, 6}), a), Eigen::Matrix2d{{11, 24}, {30, 49}}));
+  const auto energy = [](auto x, auto m) { return x.array().cube().sum() + x.dot(m * x); };
+  CHECK(close(pb::hessian(energy)(vector_of({5, 6}), a), Eigen::Matrix2d{{32, 5}, {5, 44}}));
+}
+
+TEST_CASE("So has one whose size is fixed inside a custom rule") {
+  const auto op =
+      pb::custom([](auto x, auto) { return x.cwiseAbs2(); },
+                 [](auto g, auto, auto x, auto two) { return std::tuple{g.cwiseProduct(x).cwiseProduct(two), 0}; });
+  CHECK(close(pb::jacobian(op)(vector_of({5, 6}), Eigen::Vector2d(2, 2)), Eigen::Matrix2d{{10, 0}, {0, 12}}));
+}

@@ -121,7 +121,12 @@ struct Customizing {
     const V scope = kept[0];
     const V values = kept[1];
     const V operands = kept[2];
+    // As seen from outside, since a check in the rule may have made an array small.
+    builder->scope = scope.step().scope;
     Values inputs = all_pieces(values);
+    List<int> sizes;
+    for (const V x : operands.inputs()) sizes.push(is_small(x) ? unrolled_size(x.shape()) : 0);
+    builder->scope = scope.id;
     const int count = inputs.size();
 
     Values rule{scope};
@@ -131,8 +136,8 @@ struct Customizing {
       V g = cotangents.input(k);
       if (g.rank() != x.rank() && (g.rank() == 0 || x.rank() == 0)) g = x.rank() == 0 ? total(g) : fill(g, x.shape());
       g = is_differentiable(x.type()) ? conj(V(seed_for(x, g, k))) : x;
-      for (int i = 0, size = is_small(x) ? unrolled_size(x.shape()) : 1; i < size; ++i)
-        rule.push(is_small(x) ? element(g, i) : g);
+      if (sizes[k] == 0) rule.push(g);
+      else rule.append(elements_of(g, sizes[k]));
     }
     for (int id = scope.id + 1; id < builder->size; ++id)
       if (builder->steps[id].scope == scope.id && builder->has(id, trait::check)) rule.push((*builder)[id]);

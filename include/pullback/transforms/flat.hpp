@@ -30,6 +30,12 @@ struct Flat {
       if (x.rank() > 0 && !is_small(x)) return false;
     return true;
   }
+  // A variable whose size a later check has fixed is small too, but its elements are no variables of their own.
+  constexpr bool is_listed() const {
+    for (const Value& x : leaves)
+      if (x.rank() > 0 && is_differentiable(x.type()) && !x.is<Elements>()) return false;
+    return true;
+  }
   constexpr Values scalars() const {
     Values all;
     for (int k = 0; k < leaves.size(); ++k)

@@ -19,7 +19,7 @@ class JacobianMatrix {
     const bool fixed = rows.is_constant() && cols.is_constant();
     const bool by_rows = !symmetric && ((fixed && rows.attribute() <= cols.attribute()) || rows.equals(1));
     const bool often_before = std::exchange(builder_->sweeps_often, true);
-    if (fixed && y.is_unrolled() && x.is_unrolled() && rows.attribute() * cols.attribute() <= 512) {
+    if (fixed && y.is_unrolled() && x.is_listed() && rows.attribute() * cols.attribute() <= 512) {
       unroll(by_rows);
     } else if (fixed || symmetric || by_rows || cols.equals(1)) {
       matrix_ = looped(by_rows);
