@@ -2,17 +2,16 @@
 // works.
 #pragma once
 
-#include "pullback/core/warnings.hpp"
+#include "pullback/support/warnings.hpp"
 
 PULLBACK_DETAIL_BEGIN_QUIET
 
-#include "pullback/core/mistakes.hpp"
+#include "pullback/support/mistakes.hpp"
 // The rest, in order.
 #include "pullback/control/cond.hpp"
 #include "pullback/control/custom.hpp"
 #include "pullback/control/scan.hpp"
-#include "pullback/core/borrowed.hpp"
-#include "pullback/core/struct.hpp"
+#include "pullback/operands/struct.hpp"
 #include "pullback/ops/indexed/partition.hpp"
 #include "pullback/ops/let.hpp"
 #include "pullback/ops/linalg.hpp"
@@ -21,6 +20,7 @@ PULLBACK_DETAIL_BEGIN_QUIET
 #include "pullback/ops/special.hpp"
 #include "pullback/ops/tensor/reduce.hpp"
 #include "pullback/ops/vectorwise.hpp"
+#include "pullback/trace/borrowed.hpp"
 #include "pullback/transforms/check_finite.hpp"
 #include "pullback/transforms/check_gradient.hpp"
 #include "pullback/transforms/flatten.hpp"

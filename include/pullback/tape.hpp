@@ -4,7 +4,7 @@
 // such code, and tape/static_call.hpp for how such code calls a program. tape/eigen/ keeps Eigen's algorithms right.
 #pragma once
 
-#include "pullback/core/warnings.hpp"
+#include "pullback/support/warnings.hpp"
 
 PULLBACK_DETAIL_BEGIN_QUIET
 

@@ -40,7 +40,7 @@ double mistake() {
 #elif CASE == 9
   // Expect: the program has more than 12,000 steps
   return pb::grad([](auto x) {
-    for (int i = 0; i < 12100; ++i) x = sin(x);
+    for (int i = 0; i < 13000; ++i) x = sin(x);
     return x;
   })(1.0);
 #elif CASE == 10

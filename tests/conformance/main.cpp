@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
-#include <pullback/core/error.hpp>
+#include <pullback/support/error.hpp>
 
 #include "conformance/judge.hpp"
 #include "conformance/read_cases.hpp"

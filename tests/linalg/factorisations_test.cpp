@@ -11,10 +11,10 @@ int count_steps(std::string_view name, const F& f, const A&... /*arguments*/) {
   pb::Workspace work;
   Memory memory(work);
   int count = 0;
-  with_program<SignatureOf<A...>>(f, memory.keeper(), [&]<class Lowered, class Results>(const Recorder*, const int*) {
-    const List<Placement> places = prune(Lowered::program);
-    for (int id = 1; id < places.size(); ++id)
-      count += int(places[id].live && Lowered::program.steps[id].op->name == name);
+  with_program<SignatureOf<A...>>(f, memory.arena(), [&]<class Lowered, class Results>(const Recorder*, const int*) {
+    const Program program = Lowered::lowered.view();
+    const List<Placement> places = eliminate_dead_code(program);
+    for (int id = 1; id < places.size(); ++id) count += int(places[id].live && program.steps[id].op->name == name);
   });
   return count;
 }

@@ -8,7 +8,7 @@
 #include <random>
 #include <vector>
 
-#include "pullback/core/view.hpp"
+#include "pullback/support/view.hpp"
 
 namespace matrices {
 

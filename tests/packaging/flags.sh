@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: flags.sh COMPILER. Each flag that loosens floating point must be refused in one sentence, and no other.
 set -uo pipefail
-header=$(dirname "$0")/../../include/pullback/core/strict_math.hpp
+header=$(dirname "$0")/../../include/pullback/support/strict_math.hpp
 compile() { "$compiler" -std=c++20 -O2 "$@" -c -x c++ -include "$header" /dev/null -o /dev/null 2>&1; }
 compiler=$1
 failed=0

@@ -1,7 +1,7 @@
 // Seeded random sizes and tensors, and what naive references need to walk and compare them.
 #pragma once
 
-#include <pullback/core/tensor.hpp>
+#include <pullback/operands/tensor.hpp>
 #include <random>
 
 #include "support/close.hpp"

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "pullback/core/type.hpp"
+#include "pullback/support/type.hpp"
 
 struct Scratch {
   using Index = pullback::detail::Index;

@@ -1,4 +1,4 @@
-#include "pullback/core/tensor.hpp"
+#include "pullback/operands/tensor.hpp"
 #include "support/catch.hpp"
 
 namespace pb = pullback;

@@ -8,7 +8,7 @@
 #include <catch2/catch.hpp>
 #endif
 
-#include "pullback/core/warnings.hpp"
+#include "pullback/support/warnings.hpp"
 
 PULLBACK_DETAIL_BEGIN_QUIET
 

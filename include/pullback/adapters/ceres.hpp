@@ -7,7 +7,7 @@
 #include <ceres/first_order_function.h>
 #include <ceres/types.h>
 
-#include "pullback/core/warnings.hpp"
+#include "pullback/support/warnings.hpp"
 
 PULLBACK_DETAIL_BEGIN_QUIET
 

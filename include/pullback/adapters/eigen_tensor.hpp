@@ -4,11 +4,11 @@
 
 #include <unsupported/Eigen/CXX11/Tensor>
 
-#include "pullback/core/warnings.hpp"
+#include "pullback/support/warnings.hpp"
 
 PULLBACK_DETAIL_BEGIN_QUIET
 
-#include "pullback/core/tensor.hpp"
+#include "pullback/operands/tensor.hpp"
 
 namespace pullback::detail {
 
@@ -19,8 +19,8 @@ struct PlainEigenTensor {
   static constexpr Order order = int(Owner::Layout) == int(Eigen::RowMajor) ? Order::row_major : Order::column_major;
   using Form = form::Tensor<type_of<Element>, rank>;
 
-  static auto view(const Array& x, const Keeper& keeper) {
-    return native_view<rank, Element>(x.data(), shape_of(x), order, keeper);
+  static auto view(const Array& x, const Arena& arena) {
+    return native_view<rank, Element>(x.data(), shape_of(x), order, arena);
   }
   static View<Element, rank> target(Array& x) {
     View<Element, rank> all{x.data(), {}, {}};

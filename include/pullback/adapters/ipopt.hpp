@@ -4,7 +4,7 @@
 #include <Eigen/SparseCore>
 #include <IpTNLP.hpp>
 
-#include "pullback/core/warnings.hpp"
+#include "pullback/support/warnings.hpp"
 
 PULLBACK_DETAIL_BEGIN_QUIET
 

@@ -3,7 +3,7 @@
 
 #include <LBFGS.h>
 
-#include "pullback/core/warnings.hpp"
+#include "pullback/support/warnings.hpp"
 
 PULLBACK_DETAIL_BEGIN_QUIET
 

@@ -4,7 +4,7 @@
 // and `all_reduce` sums own values into a common one, so each is the other's rule. They run only under `mpi::on`.
 #pragma once
 
-#include "pullback/core/warnings.hpp"
+#include "pullback/support/warnings.hpp"
 
 PULLBACK_DETAIL_BEGIN_QUIET
 
@@ -18,22 +18,18 @@ constexpr void assign(auto& y, const auto& x) {
   else y = x;
 }
 
-inline constexpr Traits collective = trait::check | trait::pinned | trait::serial | trait::linear | trait::has_pull;
-
 struct AllReduce;
 
 // A common value as each rank's own. It is `broadcast` for a value that all ranks are known to hold.
-struct Share {
+struct Share : AliasOp<trait::has_push> {
   static constexpr const char* name = "share";
-  static constexpr Traits traits = trait::alias | trait::has_pull | trait::has_push;
   static constexpr Value of(Handle auto x) { return add_step<Share>(x.builder, x.type(), {x}, x.shape()); }
   static constexpr auto push(const auto* tangents, auto /*y*/, const auto& /*in*/) { return of(tangents[0]); }
   static constexpr auto pull(auto g, auto /*y*/, const auto& /*in*/) { return summed(g); }
 };
 
-struct Broadcast {
+struct Broadcast : KernelOp<trait::check | trait::pinned | trait::serial | trait::linear> {
   static constexpr const char* name = "broadcast";
-  static constexpr Traits traits = collective;
   static void run(auto& context, auto&& y, auto x, Index root) {
     assign(y, x);
     communicate(context, Act::broadcast, root, as_view(y));
@@ -42,9 +38,8 @@ struct Broadcast {
 };
 
 // Stands where the derivative would count a common term once for each rank, or miss the other ranks' parts.
-struct Mixed {
+struct Mixed : CheckOp<trait::pinned | trait::serial> {
   static constexpr const char* name = "mixed";
-  static constexpr Traits traits = trait::check | trait::pinned | trait::serial;
   static void run(auto& /*context*/, Index& /*y*/) {
     fail<Error>("mpi",
                 "a result of all_reduce meets a rank's own value; broadcast it first, or write the common term with "
@@ -58,7 +53,7 @@ constexpr bool mixes(Builder* builder) {
   List<int> kinds(builder->size);
   for (int id = 1; id < builder->size; ++id) {
     const Value y{builder, id};
-    if (y.step().derived || !y.has(trait::has_pull | trait::result) ||
+    if (y.step().derived || y.has(trait::no_derivative | kind::back_edge) ||
         (y.type() != Type::none && !is_differentiable(y.type())))
       continue;
     int kind = 0;
@@ -69,9 +64,8 @@ constexpr bool mixes(Builder* builder) {
   return false;
 }
 
-struct AllReduce {
+struct AllReduce : KernelOp<trait::check | trait::pinned | trait::serial | trait::linear> {
   static constexpr const char* name = "all_reduce";
-  static constexpr Traits traits = collective;
   static void run(auto& context, auto&& y, auto x) {
     assign(y, x);
     communicate(context, Act::all_reduce, 0, as_view(y));

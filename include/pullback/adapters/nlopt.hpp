@@ -4,7 +4,7 @@
 
 #include <nlopt.hpp>
 
-#include "pullback/core/warnings.hpp"
+#include "pullback/support/warnings.hpp"
 
 PULLBACK_DETAIL_BEGIN_QUIET
 

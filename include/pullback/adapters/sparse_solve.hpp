@@ -8,7 +8,7 @@
 #include <limits>
 #include <vector>
 
-#include "pullback/core/warnings.hpp"
+#include "pullback/support/warnings.hpp"
 
 PULLBACK_DETAIL_BEGIN_QUIET
 
@@ -69,15 +69,15 @@ class SparseSolver {
 
 // Its result is the address of a solver that lasts until the call ends. Like dense factors, it has no rule.
 template <bool positive>
-struct SparseFactors {
+struct SparseFactors
+    : KernelOp<trait::costly | trait::pinned | trait::serial | trait::data_dependent | trait::no_derivative> {
   static constexpr const char* name = positive ? "sparse_llt" : "sparse_lu";
-  static constexpr Traits traits = trait::costly | trait::pinned | trait::serial | trait::dynamic_node;
   template <class T>
   static void run(auto& context, Index& address, View<T, 1> values, auto rows, auto columns, Index n) {
     using Solver = SparseSolver<T, positive>;
-    const Keeper keeper = context.memory->keeper();
-    auto* solver = new (keeper.array<Solver>(1)) Solver;
-    keeper.at_end(keeper.owner, solver, [](void* object) { static_cast<Solver*>(object)->~Solver(); });
+    const Arena arena = context.memory->arena();
+    auto* solver = new (arena.array<Solver>(1)) Solver;
+    arena.at_end(arena.owner, solver, [](void* object) { static_cast<Solver*>(object)->~Solver(); });
     solver->factor(context.label, n, values, rows, columns);
     address = std::bit_cast<Index>(solver);
   }
@@ -86,10 +86,9 @@ struct SparseFactors {
 // The dense rule, with -y x^T sampled at the entries. The inputs are the values, b, the factors, the flag "transposed",
 // and the entries' rows and columns.
 template <bool positive>
-struct SparseSolve {
+struct SparseSolve : KernelOp<trait::costly | trait::serial | trait::chooses_order | (positive ? trait::masks : 0)> {
   static constexpr const char* name = "sparse_solve";
-  static constexpr Traits traits = trait::costly | trait::serial | trait::has_pull | (positive ? trait::masks : 0);
-  static constexpr bool chooses_order = true;
+  static constexpr bool any_order = false;
   static constexpr Order order(auto... /*inputs*/) { return Order::column_major; }
   template <class T>
   static void run(auto& context, View<T, 2> x, View<T, 1> /*values*/, View<T, 2> b, Index address, bool transposed,

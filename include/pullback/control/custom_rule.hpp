@@ -11,21 +11,18 @@
 namespace pullback::detail {
 
 // The attribute keeps the builder's `deriving` from before.
-struct RuleScope {
+struct RuleScope : OpenerOp<> {
   static constexpr const char* name = "rule";
-  static constexpr Traits traits = opener;
 };
-struct Placeholder {
+struct Placeholder : GivenOp<trait::pinned | trait::unique | trait::no_derivative> {
   static constexpr const char* name = "placeholder";
-  static constexpr Traits traits = trait::given | trait::pinned | trait::unique;
 };
 
 // It never runs: its results only stand in for the derivatives of its first inputs, the pieces of the op's value. The
 // pieces of the op's operands follow, and last the traced rule. That is a bundle of its scope, a cotangent and a value
 // for each result, the cotangents that it gives, and its checks.
-struct CustomRule {
+struct CustomRule : GivenOp<trait::multiple> {
   static constexpr const char* name = "custom";
-  static constexpr Traits traits = trait::multiple | trait::has_pull;
 
   template <Handle V>
   static constexpr Values pull(const V* g, const V* results, const Site& in) {

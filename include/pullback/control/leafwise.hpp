@@ -1,9 +1,9 @@
 // What the front ends of loops and branches do to a structure, leaf by leaf.
 #pragma once
 
-#include "pullback/core/binder.hpp"
+#include "pullback/call/evaluate.hpp"
+#include "pullback/call/record.hpp"
 #include "pullback/ops/elementwise.hpp"
-#include "pullback/runtime/evaluate.hpp"
 
 namespace pullback::detail {
 

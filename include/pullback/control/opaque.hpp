@@ -2,7 +2,7 @@
 // call's memory, so the steps here know no type of the user's.
 #pragma once
 
-#include "pullback/runtime/owned.hpp"
+#include "pullback/call/owned.hpp"
 #include "pullback/transforms/transform.hpp"
 
 namespace pullback::detail {
@@ -16,7 +16,7 @@ struct Returned {
 
 // `operands` point to the scalars and views of the program.
 struct Callee {
-  const Returned* (*call)(const void* function, const void* const* operands, const Keeper& keeper);
+  const Returned* (*call)(const void* function, const void* const* operands, const Arena& arena);
   const void* function;
 };
 
@@ -26,25 +26,23 @@ const T* pointer_from(Index address) {
 }
 
 // Input 0 is the address of a `Callee`, and its result that of the `Returned`s.
-struct OutsideCall {
+struct OutsideCall
+    : KernelOp<trait::costly | trait::pinned | trait::serial | trait::data_dependent | trait::no_derivative> {
   static constexpr const char* name = "opaque";
-  static constexpr Traits traits = trait::costly | trait::pinned | trait::serial | trait::dynamic_node;
   static void run(auto& context, Index& y, Index address, const auto&... x) {
     const Callee& callee = *pointer_from<Callee>(address);
     const void* const operands[] = {&x...};
-    y = reinterpret_cast<std::intptr_t>(callee.call(callee.function, operands, context.memory->keeper()));
+    y = reinterpret_cast<std::intptr_t>(callee.call(callee.function, operands, context.memory->arena()));
   }
 };
-struct ReturnedExtent {
+struct ReturnedExtent : KernelOp<trait::no_derivative> {
   static constexpr const char* name = "returned_extent";
-  static constexpr Traits traits = 0;
   static void run(auto& context, Index& y, Index address) {
     y = pointer_from<Returned>(address)[context.attribute / max_rank].extent[context.attribute % max_rank];
   }
 };
-struct ReturnedValue {
+struct ReturnedValue : KernelOp<trait::no_derivative> {
   static constexpr const char* name = "returned";
-  static constexpr Traits traits = 0;
   template <class Y>
   static void run(auto& context, Y& y, Index address) {
     const Returned& x = pointer_from<Returned>(address)[context.attribute];
@@ -60,9 +58,8 @@ struct ReturnedValue {
 };
 
 // The derivative of outside code. It stops the build only if some result needs it.
-struct Unknown {
+struct Unknown : KernelOp<trait::has_push> {
   static constexpr const char* name = "unknown";
-  static constexpr Traits traits = trait::has_pull | trait::has_push;
   template <class Context>
   static void run(Context& /*context*/, const auto&... /*x*/) {
     refuse<Mistake::opaque_derivative, Context>();
@@ -137,16 +134,16 @@ struct Bridge {
 
   static Result invoke(const Fn& fn, const A&... x) { return owned_as<Result>(fn(x...)); }
 
-  static const Returned* call(const void* function, const void* const* operands, const Keeper& keeper) {
+  static const Returned* call(const void* function, const void* const* operands, const Arena& arena) {
     const auto arguments = received<std::tuple<A...>, 0>(operands);
     const Result result =
         std::apply([&](const A&... x) { return invoke(*static_cast<const Fn*>(function), x...); }, arguments);
-    auto* all = keeper.array<Returned>(leaf_count<Result>());
+    auto* all = arena.array<Returned>(leaf_count<Result>());
     for_each_leaf(result, [&]<int k, class T>(Position<k>, const T& y) {
       if constexpr (Number<T>) {
-        all[k].data = keeper.copy(Native<FormOf<T>::type>(to_native(y)));
+        all[k].data = arena.copy(Native<FormOf<T>::type>(to_native(y)));
       } else {
-        const auto view = KeptCopy<decltype(Plain<T>::view(y, keeper))>::of(Plain<T>::view(y, keeper), keeper);
+        const auto view = kept_copy(Plain<T>::view(y, arena), arena);
         all[k].data = view.data;
         for (int axis = 0; axis < view.rank; ++axis)
           all[k].extent[axis] = view.extent[axis], all[k].stride[axis] = view.stride[axis];
@@ -165,9 +162,9 @@ template <class Call, class Trace, class Fn>
 auto keep_callee(Trace* trace, const Fn& fn) {
   Index address = 0;
   if constexpr (std::same_as<Trace, Recorder>) {
-    const Fn* kept = trace->keeper().copy(fn);
+    const Fn* kept = trace->arena().copy(fn);
     if (!trace->is_probe) Frame::refuse_references_in(*kept, "opaque");
-    address = reinterpret_cast<std::intptr_t>(trace->keeper().copy(Callee{&Call::call, kept}));
+    address = reinterpret_cast<std::intptr_t>(trace->arena().copy(Callee{&Call::call, kept}));
   }
   return lift(trace, address);
 }

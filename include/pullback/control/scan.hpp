@@ -9,9 +9,6 @@
 namespace pullback {
 namespace detail {
 
-// Reaching this is a compile error that shows its name.
-inline void each_iteration_of_scan_or_map_must_give_an_output_of_one_shape() {}
-
 // Opens with the counter, the state and the items, and closes with the last state and the stacked outputs.
 template <int state_leaves>
 struct Scanning : Looping {
@@ -39,7 +36,7 @@ struct Scanning : Looping {
     const V end = close_loop(loop);
     Values all = finals(opened, end, state_leaves);
     for (const Value& y : outputs) {
-      if (!has_steady_shape(y, loop)) each_iteration_of_scan_or_map_must_give_an_output_of_one_shape();
+      if (!has_steady_shape(y, loop)) loop.builder->report(Mistake::unsteady_outputs);
       all.push(history_of(end, y));
     }
     return bundle(loop.builder, all);
@@ -125,7 +122,7 @@ constexpr auto sample_item(const X& xs) {
       return std::tuple{sample_item(Structure<X>::template get<k>(xs))...};
     }(PartsOf<X>{});
   } else {
-    return Immediate<X>::run(
+    return call_now(
         [](auto x) { return record<Along<SumOf, FormOf<X>::type, 1>, typename ItemForms::Of<0, FormOf<X>>>(x); }, xs);
   }
 }

@@ -1,7 +1,7 @@
 // Where a loop that may keep only some of its states should keep them.
 #pragma once
 
-#include "pullback/core/type.hpp"
+#include "pullback/support/type.hpp"
 
 namespace pullback::detail {
 

@@ -9,8 +9,8 @@
 #include <climits>
 #include <vector>
 
-#include "pullback/core/error.hpp"
-#include "pullback/core/type.hpp"
+#include "pullback/support/error.hpp"
+#include "pullback/support/type.hpp"
 
 namespace pullback::detail {
 

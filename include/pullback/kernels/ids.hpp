@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "pullback/core/error.hpp"
 #include "pullback/kernels/strided.hpp"
+#include "pullback/support/error.hpp"
 
 namespace pullback::detail {
 

@@ -7,7 +7,7 @@
 #include <omp.h>
 #endif
 
-#include "pullback/core/type.hpp"
+#include "pullback/support/type.hpp"
 
 namespace pullback::detail {
 

@@ -1,8 +1,9 @@
 // Walks over strided arrays: whole, or one block of a fused loop at a time.
 #pragma once
 
-#include "pullback/core/view.hpp"
 #include "pullback/kernels/pack.hpp"
+#include "pullback/support/arena.hpp"
+#include "pullback/support/view.hpp"
 
 namespace pullback::detail {
 
@@ -195,6 +196,16 @@ template <class T, int Rank>
   zip_runs(to, from, [](T* a, Index a_stride, const T* b, Index b_stride, Index count) {
     combine_run(a, a_stride, b, b_stride, count, [](auto x, auto y) { return decltype(x)(x + y); });
   });
+}
+
+// A dense copy that lasts until the call ends.
+template <class T, int Rank>
+View<T, Rank> kept_copy(const View<T, Rank>& x, const Arena& arena) {
+  View<T, Rank> kept = x;
+  kept.data = arena.array<T>(x.size());
+  kept.make_dense(x.order());
+  copy_array(kept, x);
+  return kept;
 }
 
 // `value` at every position of an array shaped like x.

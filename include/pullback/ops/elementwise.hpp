@@ -3,7 +3,8 @@
 // A `Rule` is a `Map` op, or a struct with a `name` and `of(Value...)` that combines several.
 #pragma once
 
-#include "pullback/ops/base/sum.hpp"
+#include "pullback/call/record.hpp"
+#include "pullback/primitives/sum.hpp"
 
 namespace pullback::detail {
 

@@ -9,7 +9,7 @@ namespace pullback {
 namespace detail {
 
 template <int Arity = 1>
-using Costly = Map<Arity, trait::has_pull | trait::costly>;
+using Costly = Map<Arity, trait::costly>;
 
 struct Exp : Costly<> {
   static constexpr const char* name = "exp";

@@ -1,7 +1,7 @@
 // Sharing by hand, for functions that are not frozen.
 #pragma once
 
-#include "pullback/core/binder.hpp"
+#include "pullback/call/record.hpp"
 
 namespace pullback {
 namespace detail {

@@ -1,32 +1,32 @@
 // Functions with kinks or steps. The slope at each is chosen here.
 #pragma once
 
-#include "pullback/ops/base/apex.hpp"
+#include "pullback/ops/apex.hpp"
 #include "pullback/ops/elementwise.hpp"
 
 namespace pullback {
 namespace detail {
 
 // These have no rule: their derivative is absent.
-struct Floor : Map<1, 0> {
+struct Floor : Map<1, trait::no_derivative> {
   static constexpr const char* name = "floor";
   PULLBACK_INLINE static constexpr auto apply(auto x) { return math::floor(x); }
 };
-struct Ceil : Map<1, 0> {
+struct Ceil : Map<1, trait::no_derivative> {
   static constexpr const char* name = "ceil";
   PULLBACK_INLINE static constexpr auto apply(auto x) { return math::ceil(x); }
 };
-struct Round : Map<1, 0> {
+struct Round : Map<1, trait::no_derivative> {
   static constexpr const char* name = "round";
   PULLBACK_INLINE static constexpr auto apply(auto x) { return math::round(x); }
 };
-struct Sign : Map<1, 0> {
+struct Sign : Map<1, trait::no_derivative> {
   static constexpr const char* name = "sign";
   PULLBACK_INLINE static constexpr auto apply(auto x) { return math::sign(x); }
 };
 
 // The slope at 0 is 0.
-struct Abs : Map<1> {
+struct Abs : Map<1, trait::has_push>, Cone {
   static constexpr const char* name = "abs";
   PULLBACK_INLINE static constexpr auto apply(auto x) { return math::abs(x); }
   static constexpr auto pull(auto g, auto y, auto x) { return Apex::of(g * sign(x), x, g, y); }
@@ -38,14 +38,14 @@ constexpr Value unless_beaten(Handle auto g, Value beaten, Value tied) {
 }
 
 // NaN wins in both.
-struct Max : Map<2, trait::has_pull | trait::masks> {
+struct Max : Map<2, trait::masks> {
   static constexpr const char* name = "max";
   PULLBACK_INLINE static constexpr auto apply(auto a, auto b) { return math::max(a, b); }
   static constexpr auto pull(auto g, auto /*y*/, auto a, auto b) {
     return Cotangents{{unless_beaten(g, less(a, b), equal(a, b)), unless_beaten(g, less(b, a), equal(a, b))}};
   }
 };
-struct Min : Map<2, trait::has_pull | trait::masks> {
+struct Min : Map<2, trait::masks> {
   static constexpr const char* name = "min";
   PULLBACK_INLINE static constexpr auto apply(auto a, auto b) { return math::min(a, b); }
   static constexpr auto pull(auto g, auto /*y*/, auto a, auto b) {

@@ -1,7 +1,7 @@
 // Powers and roots.
 #pragma once
 
-#include "pullback/ops/base/apex.hpp"
+#include "pullback/ops/apex.hpp"
 #include "pullback/ops/exponential.hpp"
 
 namespace pullback {
@@ -38,11 +38,11 @@ struct PowLog : Costly<3> {
 };
 
 // The slope in x is 0 where p is 0, and that in p is 0 where the power is.
-struct Pow : Map<2, simplifies | trait::costly> {
+struct Pow : Map<2, trait::has_rewrite | trait::costly> {
   static constexpr const char* name = "pow";
   template <class V>
   PULLBACK_INLINE static constexpr V apply(V x, V p) {
-    if (!any(p != splat<V>(2))) return math::mul(x, x);  // In a function that is not frozen, 2 is no constant.
+    if (!any(p != splat<V>(2))) return math::mul(x, x);  // for an exponent that is known only at run time
     if (!any(p != splat<V>(1))) return x;
     return math::pow(x, p);
   }
@@ -61,11 +61,11 @@ struct Pow : Map<2, simplifies | trait::costly> {
 };
 
 // The gradient at the origin is 0.
-struct Hypot : Costly<2> {
+struct Hypot : Map<2, trait::costly | trait::has_push>, Cone {
   static constexpr const char* name = "hypot";
   PULLBACK_INLINE static constexpr auto apply(auto a, auto b) { return math::hypot(a, b); }
   static constexpr auto pull(auto g, auto y, auto a, auto b) {
-    const auto divisor = where(equal(y, 0), std::numeric_limits<double>::infinity(), y);
+    const auto divisor = as_divisor(y);
     return Cotangents{
         {Apex::of(g * map<GuardedDiv>(a, divisor), a, g, y), Apex::of(g * map<GuardedDiv>(b, divisor), b, g, y)}};
   }

@@ -46,7 +46,7 @@ struct Bilinear {
     const auto [left, right] = triangles_in(in.attribute);
     const V by_first = tangents[0] ? D::of(tangents[0], input(in, 1), {tangent_mode(left), right}) : V{};
     const V by_second = tangents[1] ? D::of(V(input(in, 0)), tangents[1], {left, tangent_mode(right)}) : V{};
-    return !by_first ? by_second : !by_second ? by_first : by_first + by_second;
+    return V(sum_of_present(by_first, by_second));
   }
 };
 
@@ -68,9 +68,8 @@ constexpr Index rows_per_block(const View<T, 2>& a) {
 struct VecMat;
 
 // A x, which a fused loop asks for band by band.
-struct MatVec : Bilinear<MatVec> {
+struct MatVec : SourceOp<trait::costly | trait::has_push>, Bilinear<MatVec> {
   static constexpr const char* name = "matvec";
-  static constexpr Traits traits = trait::source | trait::costly | trait::has_pull | trait::has_push;
   static constexpr Index block_size(auto a, auto /*x*/) { return rows_per_block(a); }
   template <class T, class Context>
   static constexpr void block(Context& /*context*/, const Block<1>& block, T* y, View<T, 2> a, View<T, 1> x) {
@@ -91,11 +90,9 @@ struct MatVec : Bilinear<MatVec> {
 };
 
 // A^T v, which takes v from a fused loop while the same band of A is in cache.
-struct VecMat : Bilinear<VecMat> {
+struct VecMat : SinkOp<trait::has_push>, Bilinear<VecMat> {
   static constexpr const char* name = "vecmat";
-  static constexpr Traits traits = trait::sink | trait::has_pull | trait::has_push;
-  static constexpr bool adds = true;
-  static constexpr bool in_floats = true;
+  static constexpr auto long_sums = LongSums::by_blocks;
   static constexpr Index longest_sum(auto& /*context*/, const Block<1>& block, auto /*y*/, auto /*a*/) {
     return block.count / 8;
   }
@@ -119,9 +116,8 @@ struct VecMat : Bilinear<VecMat> {
   }
 };
 
-struct MatMul : Bilinear<MatMul> {
+struct MatMul : KernelOp<trait::costly | trait::has_push | trait::chooses_order>, Bilinear<MatMul> {
   static constexpr const char* name = "matmul";
-  static constexpr Traits traits = trait::costly | trait::has_pull | trait::has_push;
   static constexpr bool any_order = true;
   static constexpr Order order(auto a, auto /*b*/) { return a.order(); }
   template <class T, class Context>

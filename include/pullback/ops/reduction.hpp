@@ -1,9 +1,10 @@
 // Reductions. Each is a `Reduction`: a struct with a `name`, a `domain` and `of(x, axes)`, where `axes` is a bit set.
 #pragma once
 
-#include "pullback/ops/base/support.hpp"
 #include "pullback/ops/cast.hpp"
 #include "pullback/ops/complex.hpp"
+#include "pullback/ops/indexed/part_sums.hpp"
+#include "pullback/ops/noticed.hpp"
 
 namespace pullback {
 namespace detail {
@@ -14,13 +15,13 @@ constexpr Value spread(Handle auto y, Value x, std::int64_t axes) { return broad
 struct SumOf {
   static constexpr const char* name = "sum";
   static constexpr Domain domain = Domain::numbers;
-  static constexpr Value of(Handle auto x, std::int64_t axes) { return sum(x, axes); }
+  static constexpr Value of(Handle auto x, std::int64_t axes) { return written_sum(x, axes); }
 };
 struct MeanOf {
   static constexpr const char* name = "mean";
   static constexpr Domain domain = Domain::floating;
   static constexpr Value of(Handle auto x, std::int64_t axes) {
-    return sum(x, axes) / converted(count_along(x, axes), x.type());
+    return written_sum(x, axes) / converted(count_along(x, axes), x.type());
   }
 };
 
@@ -28,7 +29,7 @@ struct MeanOf {
 template <bool largest>
 struct Extreme {
   static constexpr const char* name = largest ? "maxCoeff" : "minCoeff";
-  static constexpr Traits traits = trait::has_pull | trait::masks;
+  static constexpr Traits more_traits = trait::masks;
   static constexpr Domain domain = Domain::ordered;
   using Pairwise = std::conditional_t<largest, Max, Min>;
   template <class T>
@@ -48,7 +49,7 @@ struct Extreme {
 template <bool every>
 struct Truth {
   static constexpr const char* name = every ? "all" : "any";
-  static constexpr Traits traits = 0;
+  static constexpr Traits more_traits = trait::no_derivative;
   static constexpr Domain domain = Domain::logical;
   using Pairwise = std::conditional_t<every, And, Or>;
   template <class T>
@@ -59,9 +60,8 @@ struct Truth {
 };
 
 // y[0] = 0 or 1, and y[i + 1] = a[i] y[i] + b[i] along an axis. Its rule is itself, run from the other end.
-struct Recurrence {
+struct Recurrence : KernelOp<> {
   static constexpr const char* name = "recurrence";
-  static constexpr Traits traits = trait::has_pull;
   static constexpr std::int64_t backward = 16;
   static constexpr std::int64_t from_one = 32;
   template <class T, int Rank>
@@ -81,7 +81,7 @@ struct Recurrence {
 // An entry's slope is the product of those before it and those after it, so zeros need no special case.
 struct Product {
   static constexpr const char* name = "prod";
-  static constexpr Traits traits = trait::has_pull;
+  static constexpr Traits more_traits = 0;
   static constexpr Domain domain = Domain::numbers;
   using Pairwise = Mul;
   template <class T>
@@ -105,13 +105,14 @@ struct Product {
 struct SquaredNormOf : RealValued {
   static constexpr const char* name = "squaredNorm";
   static constexpr Domain domain = Domain::numbers;
-  static constexpr Value of(Handle auto x, std::int64_t axes) { return sum(decltype(x)(SquaredModulus::of(x)), axes); }
+  static constexpr Value of(Handle auto x, std::int64_t axes) {
+    return written_sum(decltype(x)(SquaredModulus::of(x)), axes);
+  }
 };
 
 // The root of input 1, the sum of input 0's squares, unless that overflowed or underflowed. The gradient at 0 is 0.
-struct Norm : RealValued {
+struct Norm : KernelOp<trait::has_push>, Cone, RealValued {
   static constexpr const char* name = "norm";
-  static constexpr Traits traits = trait::has_pull;
   static constexpr Domain domain = Domain::floating;
   template <class T, int Rank>
   PULLBACK_INLINE static constexpr void run(auto& context, auto&& y, View<T, Rank> x, auto squares) {
@@ -128,7 +129,7 @@ struct Norm : RealValued {
     }
   }
   static constexpr auto pull(auto g, auto y, const auto& in) {
-    const auto divisor = where(equal(y, 0), std::numeric_limits<double>::infinity(), y);
+    const auto divisor = as_divisor(y);
     const auto along_x = spread(g, in[0], in.attribute) * (in[0] / spread(divisor, in[0], in.attribute));
     return Apex::of(along_x, in[0], g, y, in.attribute);
   }

@@ -116,7 +116,7 @@ constexpr auto rowwise(const Expr<F, Tree>& matrix) {
     const auto each = [](auto m) {                                                           \
       return detail::Vectorwise<decltype(m), int(direction == Eigen::Horizontal)>(m).name(); \
     };                                                                                       \
-    return detail::Immediate<X>::run(each, x._expression());                                 \
+    return detail::call_now(each, x._expression());                                          \
   }
 PULLBACK_ON_VECTORS(logsumexp)
 PULLBACK_ON_VECTORS(softmax)

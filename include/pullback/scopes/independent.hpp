@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "pullback/runtime/context.hpp"
+#include "pullback/execution/context.hpp"
 #include "pullback/scopes/scope.hpp"
 
 namespace pullback::detail {
@@ -22,12 +22,12 @@ struct Costs {
   constexpr Costs(const Program& program, const Placement* places, int loop) {
     for (int id = loop + 1; id < program.size; ++id) {
       const Step& step = program.steps[id];
-      if (!places[id].live || step.has(trait::given) || !program.encloses(loop, step.scope)) continue;
+      if (!places[id].live || step.has(kind::given) || !program.encloses(loop, step.scope)) continue;
       serial = serial || step.has(trait::serial);
-      scalar += step.has(trait::repeats) ? 1000 : step.has(trait::costly) ? 100 : 8;
-      if (step.scope != loop || step.has(trait::view | trait::opens | trait::closes)) continue;
+      scalar += step.has(kind::loop) ? 1000 : step.has(trait::costly) ? 100 : 8;
+      if (step.scope != loop || step.has(kind::view | kind::opener | kind::closer)) continue;
       for (int k = 0; k < step.count && count < int(N); ++k) {
-        const int input = places[program.input(id, k)].source;
+        const int input = places[program.input(id, k)].leader;
         if (program.steps[input].rank > 0 && places[input].stored && !(k == 1 && step.has(trait::updates)))
           arrays[count++] = input;
       }

@@ -8,53 +8,43 @@
 namespace pullback::detail {
 
 // Input 0 is the most iterations. Input 1, if there, is how many states the backward pass may keep.
-struct Loop {
+struct Loop : OpenerOp<kind::loop> {
   static constexpr const char* name = "loop";
-  static constexpr Traits traits = opener | trait::repeats;
   static constexpr std::int64_t only_sums = 1;  // The attribute, if the body only adds to its carries.
 };
-struct Counter {
+struct Counter : GivenOp<trait::pinned | trait::no_derivative> {
   static constexpr const char* name = "counter";
-  static constexpr Traits traits = trait::given | trait::pinned;
 };
 // Starts as input 1.
-struct Carry {
+struct Carry : GivenOp<trait::pinned | trait::unique> {
   static constexpr const char* name = "carry";
-  static constexpr Traits traits = trait::given | trait::pinned | trait::unique | trait::has_pull;
   // The loop's rule does it.
   static constexpr auto pull(auto /*g*/, auto /*y*/, const auto& /*in*/) { return Cotangents{}; }
 };
 // What a carry becomes for the next iteration.
-struct Next {
+struct Next : GivenOp<trait::pinned | trait::unique | kind::back_edge> {
   static constexpr const char* name = "next";
-  static constexpr Traits traits = trait::given | trait::pinned | trait::unique | trait::follows;
 };
 
 // Projections: a carry's last value, the number of iterations, and a value from every iteration, stacked.
-struct Final {
+struct Final : ResultOp<trait::reads_between_iterations> {
   static constexpr const char* name = "final";
-  static constexpr Traits traits = projection | trait::takes;
 };
-struct Trips {
+struct Trips : ResultOp<> {
   static constexpr const char* name = "trips";
-  static constexpr Traits traits = projection;
 };
-struct History {
+struct History : ResultOp<> {
   static constexpr const char* name = "history";
-  static constexpr Traits traits = projection;
 };
 // With a budget: a carry's value at some iterations, those iterations, and the index of the last.
-struct Snapshots {
+struct Snapshots : ResultOp<trait::reads_between_iterations> {
   static constexpr const char* name = "snapshots";
-  static constexpr Traits traits = projection | trait::takes;
 };
-struct SnapshotPositions {
+struct SnapshotPositions : ResultOp<> {
   static constexpr const char* name = "snapshot_positions";
-  static constexpr Traits traits = projection;
 };
-struct LastSnapshot {
+struct LastSnapshot : ResultOp<> {
   static constexpr const char* name = "last_snapshot";
-  static constexpr Traits traits = projection;
 };
 
 template <class T, int Rank>
@@ -70,9 +60,8 @@ PULLBACK_INLINE constexpr void set_row(const View<T, Rank>& stack, Index i, cons
 }
 
 // Input 1, if there, is a carry that stops the loop once false.
-struct EndLoop {
+struct EndLoop : CloserOp {
   static constexpr const char* name = "end_loop";
-  static constexpr Traits traits = closer;
 
   template <int id, class Machine>
   PULLBACK_INLINE static constexpr void execute(Machine& m) {
@@ -116,8 +105,8 @@ struct EndLoop {
         [&]<int last>() PULLBACK_INLINE_LAMBDA { m.template transfer<Machine::input(last, 1), last, true>(); });
   }
 
-  static constexpr void sweep(auto& reverse, int id) { pull_loop(reverse, (*reverse.builder())[id]); }
-  static constexpr void advance(auto& forward, int id) { push_loop(forward, (*forward.builder())[id]); }
+  static constexpr void pull_scope(Sweep& sweep, Handle auto end) { pull_loop(static_cast<Reverse&>(sweep), end); }
+  static constexpr void push_scope(Sweep& sweep, Handle auto end) { push_loop(static_cast<Forward&>(sweep), end); }
 
  private:
   template <int id, class Machine>
@@ -125,7 +114,7 @@ struct EndLoop {
     constexpr int loop = Machine::input(id, 0);
     for_each_dependent<Machine, Counter, loop>([&]<int counter>()
                                                    PULLBACK_INLINE_LAMBDA { m.template result<counter>() = i; });
-    m.template run_scope<loop>();
+    ActionsOf<Machine, loop>::run(m);
     for_each_dependent<Machine, History, id>([&]<int h>() PULLBACK_INLINE_LAMBDA {
       set_row(m.template get<h>(), i, m.template get<Machine::input(h, 1)>());
     });

@@ -21,7 +21,7 @@ struct Fade : Map<1> {
 };
 
 constexpr Value faded(Handle auto g) {
-  return (g.rank() == 0 || g.has(trait::elementwise)) && !is_complex(g.type()) ? map<Fade>(g) : g;
+  return (g.rank() == 0 || g.has(kind::elementwise)) && !is_complex(g.type()) ? map<Fade>(g) : g;
 }
 
 // Makes the body's copy hold the next value of each carry that it reads and that `follow` accepts. Gives those carries.
@@ -31,7 +31,7 @@ constexpr Values require_recurrence(Clone& body, const auto& follow) {
     const Value x = body.parameters()[k];
     if (!x.is<Carry>() || !follow(x)) continue;
     carries.push(x);
-    body.require(body.follower(x).input(1));
+    body.require(body.back_edge(x).input(1));
   }
   return carries;
 }
@@ -83,12 +83,12 @@ class LoopPullback {
     });
     if (end_.builder->full()) return leave(backward);
 
-    Reverse inner(end_.builder, variables);
+    Reverse inner(end_.builder, variables, reverse_.repeats());
     for (int k = 0; k < originals.size(); ++k) inner.show_as(originals[k], stand_ins[k]);
     for (int k = 0; k < sums.size(); ++k)
       if (!sums_in_double(captures_.originals[k])) inner.accumulate(captures_.variables[k], sums[k]);
     for (int k = 0; k < carries_.size(); ++k)
-      inner.accumulate(body_(body_.follower(carries_[k]).input(1)), state_cotangents[k]);
+      inner.accumulate(body_(body_.back_edge(carries_[k]).input(1)), state_cotangents[k]);
     for (const Value& y : seeded_)
       if (y.is<History>()) inner.accumulate(body_(y.input(1)), item(V(reverse_.cotangent(y)), i));
     inner.run();
@@ -126,8 +126,8 @@ class LoopPullback {
   constexpr bool body_masks() const {
     for (int id = loop_.id + 1; id < end_.id; ++id) {
       const Value x{end_.builder, id};
-      if (!body_.is_required(id) || !x.has(trait::masks | trait::closes)) continue;
-      if (x.has(trait::closes | trait::elementwise) ||
+      if (!body_.is_required(id) || !x.has(trait::masks | kind::closer)) continue;
+      if (x.has(kind::closer | kind::elementwise) ||
           (is_inside(x.input(0), loop_) && reverse_.is_active(x.input(0).id)))
         return true;
     }
@@ -158,7 +158,7 @@ class LoopPullback {
   constexpr bool is_worth_saving(V x) const {
     if (has_budget() || !has_steady_shape(x, loop_)) return false;
     if (x.has(trait::costly) || x.template is<Surrogate>()) return true;
-    if (x.has(trait::result)) return x.template is<Result>() || x.template is<Merge>() || x.template is<Final>();
+    if (x.has(kind::result)) return x.template is<Result>() || x.template is<Merge>() || x.template is<Final>();
     if (x.rank() > 0 || is_differentiable(x.type())) return false;
     for (int id = x.id + 1; id < end_.id; ++id)
       if (Value{x.builder, id}.is<Switch>() && x.builder->input(id, 0) == x.id) return true;
@@ -213,9 +213,9 @@ constexpr void push_loop(Forward& forward, V end) {
     body.replace(carries[k], state_tangents[k] ? variables.back() : states[k]);
   }
   body.run();
-  for (const Value& state : carries) results.push(body(body.follower(state).input(1)));
+  for (const Value& state : carries) results.push(body(body.back_edge(state).input(1)));
   for (const Value& y : moving) results.push(body(y.input(1)));
-  const Forward inner(end.builder, variables, tangents, results);
+  const Forward inner(forward, variables, tangents, results);
   for (int k = 0; k < carries.size(); ++k) {
     set_next(V(states[k]), results[k]);
     if (state_tangents[k]) set_next(V(state_tangents[k]), inner.tangent_or_zeros(results[k]));

@@ -1,7 +1,7 @@
 // Values as they enter and leave a scope: a small array goes as its scalars, so that they stay in registers.
 #pragma once
 
-#include "pullback/ops/base/small.hpp"
+#include "pullback/primitives/small.hpp"
 
 namespace pullback::detail {
 

@@ -8,25 +8,22 @@
 namespace pullback::detail {
 
 // A copy, so that the stack is free to be updated in place.
-struct LoadSnapshot {
+struct LoadSnapshot : KernelOp<trait::no_derivative> {
   static constexpr const char* name = "load_snapshot";
-  static constexpr Traits traits = 0;
   static constexpr void run(auto& /*context*/, auto& y, auto stack, Index k) {
     copy_array(as_view(y), row_of(stack, k));
   }
 };
 // Does nothing if the place is negative.
-struct SaveSnapshot {
+struct SaveSnapshot : KernelOp<trait::updates | trait::no_derivative> {
   static constexpr const char* name = "save_snapshot";
-  static constexpr Traits traits = trait::updates;
   PULLBACK_INLINE static constexpr void run(auto& /*context*/, auto stack, auto x, Index k) {
     if (k >= 0) set_row(stack, k, x);
   }
 };
 // The iteration of the next snapshot, once one has been taken at `position`.
-struct NextSnapshot {
+struct NextSnapshot : KernelOp<trait::no_derivative> {
   static constexpr const char* name = "next_snapshot";
-  static constexpr Traits traits = 0;
   PULLBACK_INLINE static constexpr void run(auto& /*context*/, Index& y, Index planned, Index position, Index target,
                                             Index spare) {
     y = planned > position ? planned : position + binomial_advance(target - position + 1, spare);
@@ -41,7 +38,7 @@ constexpr Values restore_states(V end, const Values& states, V backward, V targe
   Clone body(loop, end.id);
   for (const Value& state : states) body.require(state);
   for (int k = 0; k < body.parameters().size(); ++k)
-    if (body.parameters()[k].template is<Carry>()) body.require(body.follower(body.parameters()[k]).input(1));
+    if (body.parameters()[k].template is<Carry>()) body.require(body.back_edge(body.parameters()[k]).input(1));
   Values carries;
   for (const Value& x : body.parameters())
     if (x.is<Carry>()) carries.push(x);
@@ -80,7 +77,7 @@ constexpr Values restore_states(V end, const Values& states, V backward, V targe
   const V new_top = where(saves, top + 1, top);
   Values updated;
   for (int k = 0; k < stacks.size(); ++k) {
-    const V value = k < carries.size() ? body(body.follower(carries[k]).input(1)) : position + 1;
+    const V value = k < carries.size() ? body(body.back_edge(carries[k]).input(1)) : position + 1;
     if (k < carries.size()) set_next(V(now[k]), value);
     updated.push(carry(again, stacks[k]));
     set_next(V(updated[k]), add_step<SaveSnapshot>(value.builder, value.type(),

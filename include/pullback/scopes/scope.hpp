@@ -4,16 +4,12 @@
 // A derivative of either is another of its kind, whose body is a copy of the original with a sweep run over it.
 #pragma once
 
-#include "pullback/program/clone.hpp"
-#include "pullback/program/forward.hpp"
-#include "pullback/runtime/registers.hpp"
+#include "pullback/execution/actions.hpp"
+#include "pullback/passes/clone.hpp"
+#include "pullback/passes/forward.hpp"
 #include "pullback/scopes/pieces.hpp"
 
 namespace pullback::detail {
-
-inline constexpr Traits opener = trait::opens | trait::pinned | trait::unique;
-inline constexpr Traits closer = trait::closes | trait::pinned | trait::unique | trait::dynamic_node | trait::has_sweep;
-inline constexpr Traits projection = trait::given | trait::result;
 
 template <class D>
 constexpr Value enter(Handle auto any, const Values& inputs, std::int64_t attribute = 0) {
@@ -26,7 +22,7 @@ constexpr void leave(Value scope) { scope.builder->scope = scope.step().scope; }
 constexpr Values projections_of(Value closing, int end) {
   Values found;
   for (int id = closing.id + 1; id < end; ++id)
-    if (closing.builder->has(id, trait::result) && closing.builder->input(id, 0) == closing.id)
+    if (closing.builder->has(id, kind::result) && closing.builder->input(id, 0) == closing.id)
       found.push({closing.builder, id});
   return found;
 }
@@ -38,8 +34,8 @@ constexpr Values outer_shape(Value x, Value scope) {
   Values shape(x.rank());
   for (int axis = 0; axis < shape.size(); ++axis) {
     Value n{x.builder, x.builder->extent(x.id, axis)};
-    while (is_inside(n, scope) && n.has(trait::equates)) n = n.input(is_inside(n.input(0), scope) ? 1 : 0);
-    shape[axis] = n.has(trait::equates) && n.input(0).is_constant() ? n.input(0) : n;
+    while (is_inside(n, scope) && n.has(kind::size_equality)) n = n.input(is_inside(n.input(0), scope) ? 1 : 0);
+    shape[axis] = n.has(kind::size_equality) && n.input(0).is_constant() ? n.input(0) : n;
   }
   return shape;
 }
@@ -78,7 +74,7 @@ struct Dependents {
   constexpr Dependents(const Program& program, const Placement* places, Name op, int parent) {
     for (int id = parent + 1; id < program.size; ++id)
       if (places[id].live && program.steps[id].op->id == op &&
-          (program.steps[id].has(trait::follows) ? program.steps[id].scope : program.input(id, 0)) == parent)
+          (program.steps[id].has(kind::back_edge) ? program.steps[id].scope : program.input(id, 0)) == parent)
         at[count++] = id;
   }
 };

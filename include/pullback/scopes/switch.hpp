@@ -6,21 +6,18 @@
 
 namespace pullback::detail {
 
-struct Branch {
+struct Branch : OpenerOp<> {
   static constexpr const char* name = "branch";
-  static constexpr Traits traits = opener;
 };
 
 // Input k + 1 is its value if branch k runs.
-struct Merge {
+struct Merge : ResultOp<> {
   static constexpr const char* name = "merge";
-  static constexpr Traits traits = projection;
 };
 
 // Input 0 chooses among the branches that follow. True takes the first, and an index out of range the last.
-struct Switch {
+struct Switch : CloserOp {
   static constexpr const char* name = "switch";
-  static constexpr Traits traits = closer;
 
   template <int id, int k = 1, class Machine>
   PULLBACK_INLINE static constexpr void execute(Machine& m) {
@@ -28,12 +25,12 @@ struct Switch {
       const auto choice = m.template get<Machine::input(id, 0)>();
       if (choice != (std::same_as<decltype(choice), const bool> ? 1 : k - 1)) return execute<id, k + 1>(m);
     }
-    m.template run_scope<Machine::input(id, k)>();
+    ActionsOf<Machine, Machine::input(id, k)>::run(m);
     for_each_dependent<Machine, Merge, id>([&]<int merge>() PULLBACK_INLINE_LAMBDA { m.template take<merge, k>(); });
   }
 
-  static constexpr void sweep(auto& reverse, int id) { pull_switch(reverse, (*reverse.builder())[id]); }
-  static constexpr void advance(auto& forward, int id) { push_switch(forward, (*forward.builder())[id]); }
+  static constexpr void pull_scope(Sweep& sweep, Handle auto end) { pull_switch(static_cast<Reverse&>(sweep), end); }
+  static constexpr void push_scope(Sweep& sweep, Handle auto end) { push_switch(static_cast<Forward&>(sweep), end); }
 };
 
 // Collects branches and what each yields.
@@ -118,7 +115,7 @@ constexpr void pull_switch(Reverse& reverse, V original) {
     for (const Value& x : captures.originals) so_far.push(reverse.withdraw(x));
   };
   const auto derive = [&](int k, const Clone& clone) {
-    Reverse inner(original.builder, captures.variables);
+    Reverse inner(original.builder, captures.variables, reverse.repeats());
     for (int n = 0; n < so_far.size(); ++n) inner.accumulate(captures.variables[n], so_far[n]);
     for (const Value& merge : merges) {
       const V result = clone(merge.input(k));
@@ -149,7 +146,7 @@ constexpr void push_switch(Forward& forward, V original) {
     Values results;
     for (const Value& x : captures.originals) tangents.push(forward.tangent(x));
     for (const Value& merge : merges) results.push(clone(merge.input(k)));
-    const Forward inner(original.builder, captures.variables, tangents, results);
+    const Forward inner(forward, captures.variables, tangents, results);
     for (Value& y : results) y = inner.tangent_or_zeros(y);
     return results;
   };

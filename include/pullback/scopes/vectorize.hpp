@@ -29,7 +29,7 @@ constexpr Values vectorized(V loop, const Values& outputs) {
     const V x = (*builder)[id];
     if (body.contains(id) && x.has(trait::check)) return {};
     if (!body.is_required(id) || x.template is<Counter>() || is_item_element(x)) continue;
-    if (x.rank() > 0 || x.step().scope != loop.id || !x.has(trait::elementwise | trait::alias)) return {};
+    if (x.rank() > 0 || x.step().scope != loop.id || !x.has(kind::elementwise | kind::alias)) return {};
   }
 
   leave(loop);
@@ -45,7 +45,7 @@ constexpr Values vectorized(V loop, const Values& outputs) {
       continue;
     }
     for (Value& input : inputs) input = column(body(input));
-    body.replace(x, x.has(trait::alias)
+    body.replace(x, x.has(kind::alias)
                         ? with_inputs(x, inputs, {count})
                         : map_arrays(x.step().op, x.type(), inputs.begin(), inputs.size(), V(inputs[0])));
   }

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "pullback/runtime/evaluate.hpp"
+#include "pullback/call/evaluate.hpp"
 #include "pullback/tape/operand.hpp"
 #include "pullback/tape/session.hpp"
 

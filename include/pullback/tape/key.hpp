@@ -9,7 +9,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "pullback/core/error.hpp"
+#include "pullback/support/error.hpp"
 
 namespace pullback::detail {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pullback/tape/recording.hpp"
+#include "pullback/tape/steps.hpp"
 #include "pullback/transforms/jvp.hpp"
 
 namespace pullback::detail {
@@ -15,7 +16,7 @@ template <class Shape>
 struct Plain<Stored<Shape>> {
   using Form = Shape;
   using Owned = typename Owning<Expr<Form, unnamed>>::type;
-  static auto view(const Stored<Form>& x, const Keeper& /*keeper*/) { return x.elements; }
+  static auto view(const Stored<Form>& x, const Arena& /*arena*/) { return x.elements; }
   static auto target(const Stored<Form>& x) { return x.elements; }
 };
 
@@ -30,7 +31,7 @@ struct PullingNode : Pulling<true> {
   template <Handle V>
   static constexpr Value close(V variables, V results, V cotangents) {
     const Value all = Pulling<true>::close(variables, results, cotangents);
-    variables.builder->is_tape_node = true;
+    add_step<NodeSwept>(variables.builder, Type::none, {});
     return all;
   }
 };
@@ -60,11 +61,11 @@ struct SecondOf {
 template <class F, class Signature>
 class Snapshot {
  public:
-  Snapshot(const F& f, const Keeper& keeper) : Snapshot(f, Recorder(keeper)) {}
+  Snapshot(const F& f, const Arena& arena) : Snapshot(f, Recorder(arena)) {}
 
   auto operator()(const auto&... arguments) const {
     Recorder* recorder = trace_of(arguments...);
-    for (int k = 0; k < size_; ++k) recorder->add(words_[k]);
+    for (int k = 0; k < size_; ++k) recorder->add(entries_[k]);
     Results results = results_;
     for_each_leaf(results,
                   [&](auto /*position*/, auto& leaf) { leaf.trace_ = recorder, leaf.scope_ = recorder->scope; });
@@ -78,20 +79,20 @@ class Snapshot {
   Snapshot(const F& f, Recorder&& recorder)
       : results_(call_on<Signature>(f, NamedArguments<Snapshot>{&recorder}, PartsOf<Signature>{})),
         size_(recorder.add()),
-        words_(recorder.keeper().array<std::int64_t>(size_)) {
-    for (int k = 0; k < size_; ++k) words_[k] = recorder[k];
+        entries_(recorder.arena().array<std::int64_t>(size_)) {
+    for (int k = 0; k < size_; ++k) entries_[k] = recorder[k];
   }
 
   Results results_;
   int size_;
-  std::int64_t* words_;
+  std::int64_t* entries_;
 };
 template <class F, class Signature>
   requires Frozen<F, Signature>
 class Snapshot<F, Signature> : public F {
  public:
   constexpr Snapshot() = default;
-  Snapshot(const F& /*f*/, const Keeper& /*keeper*/) {}
+  Snapshot(const F& /*f*/, const Arena& /*arena*/) {}
 };
 
 // F takes the operands, of which those numbered Which are Vars, and gives the results.
@@ -100,9 +101,9 @@ class StaticNode;
 template <class T, class F, class... X, class Results, int... Which>
 class StaticNode<T, F, std::tuple<X...>, Results, Chosen<Which...>> final : public TapeNode<T> {
  public:
-  StaticNode(const F& f, const std::tuple<X...>& operands, const Results& results, Pass pass, const Keeper& keeper)
-      : operands_(operands), results_(results), pull_(Pull{{f}}, keeper) {
-    if (pass.goes_forward) push_.emplace(Push{pullback::jvp<Which...>(Both{f})}, keeper);
+  StaticNode(const F& f, const std::tuple<X...>& operands, const Results& results, Pass pass, const Arena& arena)
+      : operands_(operands), results_(results), pull_(Pull{{f}}, arena) {
+    if (pass.goes_forward) push_.emplace(Push{pullback::jvp<Which...>(Both{f})}, arena);
   }
 
   void pull(Workspace& work, T* seeds, T* cotangents) const override {

@@ -1,7 +1,7 @@
 // Vars, and Eigen objects and ranges of them, as operands of the library's ops.
 #pragma once
 
-#include "pullback/core/structure.hpp"
+#include "pullback/operands/structure.hpp"
 #include "pullback/tape/eigen/members.hpp"
 
 namespace pullback::detail {
@@ -13,7 +13,7 @@ struct PlainOnTape {
   using Form = Shape;
   using Owned = X;
 
-  static View<Real, Form::rank> view(const X& /*x*/, const Keeper& /*keeper*/) {
+  static View<Real, Form::rank> view(const X& /*x*/, const Arena& /*arena*/) {
     static_assert(refused<X>,
                   "pullback: a static function cannot capture a Var; pass it as an argument, as in pb::eval(f)(x, v).");
     return {};

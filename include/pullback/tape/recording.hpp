@@ -9,8 +9,8 @@
 #include <limits>
 #include <optional>
 
+#include "pullback/execution/context.hpp"
 #include "pullback/kernels/pack.hpp"
-#include "pullback/runtime/context.hpp"
 #include "pullback/tape/key.hpp"
 
 namespace pullback::detail {

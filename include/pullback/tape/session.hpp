@@ -6,9 +6,9 @@
 #include <array>
 #include <span>
 
-#include "pullback/core/frame.hpp"
 #include "pullback/tape/derivatives.hpp"
 #include "pullback/tape/var.hpp"
+#include "pullback/trace/replayed/frame.hpp"
 
 namespace pullback::detail {
 
@@ -67,8 +67,8 @@ class Session {
   // Runs the function for the first time on these inputs, and gives the ticket. `caller` is the program's memory.
   Index start(TapeInputs in, int needs, Memory& caller) {
     if (!is_lent_) {
-      const Keeper keeper = caller.keeper();
-      keeper.at_end(keeper.owner, this, [](void* self) { static_cast<Session*>(self)->release(); });
+      const Arena arena = caller.arena();
+      arena.at_end(arena.owner, this, [](void* self) { static_cast<Session*>(self)->release(); });
       is_lent_ = true;
     }
     in.ticket = ++tickets_;

@@ -4,9 +4,9 @@
 // of statement costs no program of its own.
 #pragma once
 
+#include "pullback/execution/registers.hpp"
 #include "pullback/ops/elementwise.hpp"
-#include "pullback/program/reverse.hpp"
-#include "pullback/runtime/registers.hpp"
+#include "pullback/passes/reverse.hpp"
 
 namespace pullback::detail {
 
@@ -59,7 +59,7 @@ constexpr SlopeListing list_slopes(std::integer_sequence<int, k...> /*operands*/
     for (int j = 0; j < arity; ++j) serves[curvatures[i][j].id] |= SlopeListing::for_curvature(i, j);
   }
   for (int id = builder.size - 1; id > 0; --id)
-    for (int i = 0; i < (builder.has(id, trait::alias) ? 1 : builder.steps[id].count); ++i)
+    for (int i = 0; i < (builder.has(id, kind::alias) ? 1 : builder.steps[id].count); ++i)
       serves[builder.input(id, i)] |= serves[id];
 
   SlopeListing listing{};
@@ -68,7 +68,7 @@ constexpr SlopeListing list_slopes(std::integer_sequence<int, k...> /*operands*/
   line[0] = SlopeListing::absent;
   for (int id = 1; id < builder.size; ++id) {
     const Step& step = builder.steps[id];
-    if (step.has(trait::alias)) {
+    if (step.has(kind::alias)) {
       line[id] = line[builder.input(id, 0)];
     } else if (serves[id] != 0 || id <= arity) {
       SlopeListing::Line& next = listing.lines[line[id] = listing.size++];

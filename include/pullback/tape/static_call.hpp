@@ -18,16 +18,16 @@ Stored<FormOf<X>> shaped_like(const X& x) {
 
 // What a node keeps of an operand. The operand itself may change or die before the sweep.
 template <class X>
-auto kept_operand(const X& x, [[maybe_unused]] const Keeper& keeper) {
+auto kept_operand(const X& x, [[maybe_unused]] const Arena& arena) {
   if constexpr (OnTape<X>) {
     return shaped_like(x);
   } else if constexpr (Number<X> || requires { Plain<X>::literal; }) {
     return x;
   } else if constexpr (FormOf<X>::rank == 0) {
-    return *Plain<X>::view(x, keeper).data;
+    return *Plain<X>::view(x, arena).data;
   } else {
-    auto view = Plain<X>::view(x, keeper);
-    if constexpr (!requires { Plain<X>::borrows; }) view = KeptCopy<decltype(view)>::of(view, keeper);
+    auto view = Plain<X>::view(x, arena);
+    if constexpr (!requires { Plain<X>::borrows; }) view = kept_copy(view, arena);
     return Stored<FormOf<X>>{view};
   }
 }
@@ -141,14 +141,14 @@ auto call_as_node(const F& f, std::integer_sequence<int, k...> /*leaves*/, const
   Workspace own;
   Workspace& work = tape != nullptr ? tape->memory().workspace() : own;
   Memory passing(work);
-  const Keeper keeper = (pass.records ? tape->memory() : passing).keeper();
+  const Arena arena = (pass.records ? tape->memory() : passing).arena();
 
-  T* const values = keeper.array<T>(pass.tangents ? 2 * count : count);
-  auto* const inputs = keeper.array<Statement>(count);
-  std::tuple<decltype(kept_operand(std::declval<const LeafOf<Arguments, k>&>(), keeper))...> operands;
+  T* const values = arena.array<T>(pass.tangents ? 2 * count : count);
+  auto* const inputs = arena.array<Statement>(count);
+  std::tuple<decltype(kept_operand(std::declval<const LeafOf<Arguments, k>&>(), arena))...> operands;
   Index next = 0;
   for_each_leaf(all, [&]<int position, class X>(Position<position>, const X& x) {
-    auto& kept = std::get<position>(operands) = kept_operand(x, keeper);
+    auto& kept = std::get<position>(operands) = kept_operand(x, arena);
     if constexpr (OnTape<X>) {
       kept.elements.data = values + next;
       for_each_element(x, [&](const Var<T>& element) {
@@ -170,7 +170,7 @@ auto call_as_node(const F& f, std::integer_sequence<int, k...> /*leaves*/, const
       using Node = StaticNode<T, OnLeaves<F, Signature, true>, decltype(operands), decltype(shapes_on_tape(results)),
                               decltype(leaves_on_tape<Arguments>())>;
       static_assert(std::is_trivially_destructible_v<Node>);
-      Node& node = *new (keeper.array<Node>(1)) Node({f}, operands, shapes_on_tape(results), pass, keeper);
+      Node& node = *new (arena.array<Node>(1)) Node({f}, operands, shapes_on_tape(results), pass, arena);
       for_each_var(results, [&](const auto& /*y*/) { ++node.result_count; });
       node.input_count = count, node.inputs = inputs;
       if (pass.tangents) {
@@ -203,11 +203,11 @@ struct InStatement<Recording<Stopped, Form>, T> {
   using Recipe = Stopped;
 };
 
-template <class... X>
-  requires AnyOnTape<X...>
-struct Immediate<X...> {
-  template <class F, class... A>
-  PULLBACK_INLINE static auto run(const F& f, const A&... arguments) {
+template <class F, class... A>
+  requires(!AnyTraced<A...> && AnyOnTape<A...>)
+struct Interception<F, A...> {
+  static constexpr bool applies = true;
+  PULLBACK_INLINE static auto call(const F& f, const A&... arguments) {
     if constexpr (requires {
                     requires VarOperands<A...>;
                     typename InStatement<F, RealIn<A...>>::Recipe;
@@ -219,15 +219,8 @@ struct Immediate<X...> {
       return call_as_node(f, UpTo<leaf_count<std::tuple<A...>>()>{}, settled(arguments)...);
     }
   }
-};
-
-template <class Function, class... A>
-  requires(!AnyTraced<A...> && AnyOnTape<A...>)
-struct Interception<Function, A...> {
-  static constexpr bool applies = true;
-  static auto call(const Function& f, const A&... arguments) { return Immediate<A...>::run(f, arguments...); }
   static void into(const auto&... /*call*/) {
-    static_assert(refused<Function>, "pullback: .into does not take Vars; call the function itself on them.");
+    static_assert(refused<F>, "pullback: .into does not take Vars; call the function itself on them.");
   }
 };
 

@@ -4,7 +4,7 @@
 // address of a `Session`. The others are a ticket, the active and the passive leaves, and the job's seeds.
 #pragma once
 
-#include "pullback/program/reverse.hpp"
+#include "pullback/passes/reverse.hpp"
 #include "pullback/tape/session.hpp"
 
 namespace pullback::detail {
@@ -38,9 +38,8 @@ Session<T>& session_at(const Port& port) {
 
 // The first run, which may throw. It has no ticket among its inputs, and gives one, then two extents for each result.
 template <class T>
-struct TapeStart {
+struct TapeStart : CheckOp<trait::multiple | trait::serial | trait::data_dependent> {
   static constexpr const char* name = tape_label;
-  static constexpr Traits traits = trait::multiple | trait::check | trait::serial | trait::dynamic_node;
 
   static void run(auto& context, const auto&... operand) {
     const Port ports[] = {port_of(operand)...};
@@ -59,9 +58,8 @@ struct TapeStart {
 
 // A rule cannot refuse, since it is compiled whether or not it is used. So it leaves a step whose kernel does.
 template <bool third_order>
-struct TapeRefusal {
+struct TapeRefusal : CheckOp<> {
   static constexpr const char* name = tape_label;
-  static constexpr Traits traits = trait::check;
   template <class Context>
   static void run(Context& /*context*/, Index& /*y*/, Index /*session*/) {
     static_assert(!third_order || refused<Context>,
@@ -73,15 +71,22 @@ struct TapeRefusal {
 };
 
 // In the program of a tape's node, the same is left for the sweep to refuse, since only a second derivative reads it.
-struct NodeRefusal {
+struct NodeRefusal : CheckOp<trait::serial> {
   static constexpr const char* name = tape_label;
-  static constexpr Traits traits = trait::check | trait::serial;
   static void run(auto& context, Index& y, Index /*session*/) {
     y = 0, context.memory->workspace().template attached<ThirdOrder>().was_met = true;
   }
 };
+// Follows the reverse sweep in the program of a tape's node. Nothing reads it.
+struct NodeSwept : GivenOp<> {
+  static constexpr const char* name = tape_label;
+};
+
 constexpr Values refuse_third_order(Handle auto session) {
-  if (session.builder->is_tape_node) add_step<NodeRefusal>(session.builder, Type::i64, {session});
+  bool in_node = false;
+  for (int id = 1; id < session.builder->size; ++id)
+    in_node = in_node || (*session.builder)[id].template is<NodeSwept>();
+  if (in_node) add_step<NodeRefusal>(session.builder, Type::i64, {session});
   else add_step<TapeRefusal<true>>(session.builder, Type::i64, {session});
   return {};
 }
@@ -121,8 +126,8 @@ class TapeSite {
     Builder* builder = in_[1].builder;
     TapeCounts counts = counts_;
     counts.needs = job == Job::pull ? need::backward : job == Job::push ? need::forward : need::second_order;
-    if (builder->sweeps_often) counts.needs |= need::many;
-    if (in_[1].has(trait::result) && in_[1].input(0).template is<TapeStart<T>>())
+    if (in_.repeats) counts.needs |= need::many;
+    if (in_[1].has(kind::result) && in_[1].input(0).template is<TapeStart<T>>())
       builder->steps[in_[1].input(0).id].attribute |= TapeCounts{0, 0, 0, counts.needs}.attribute();
     List<Values> shapes;
     for (const Value& one : like) shapes.push(one.shape());
@@ -161,14 +166,13 @@ class TapeSite {
 };
 
 template <class T, Job job>
-struct TapeStep {
+struct TapeStep : KernelOp<trait::multiple | trait::pinned | trait::serial | trait::masks | trait::data_dependent |
+                           trait::has_push> {
   static constexpr const char* name = job == Job::value  ? "taped_value"
                                       : job == Job::pull ? "taped_vjp"
                                       : job == Job::push ? "taped_jvp"
                                                          : "taped_second_order";
   // Pinned, since it may call the function, which must not run for a loop of no steps.
-  static constexpr Traits traits = trait::multiple | trait::pinned | trait::serial | trait::masks |
-                                   trait::dynamic_node | trait::has_pull | trait::has_push;
 
   static void run(auto& context, const auto&... operand) {
     const Port ports[] = {port_of(operand)...};
@@ -226,7 +230,7 @@ struct TapeStep {
   }
 };
 
-// The recipe of a call. `body` only keeps two functions from being taken for twins.
+// The recipe of a call. `body` only gives the calls of two functions different types.
 template <class T, Name body, class Active, class... ResultForm>
 struct Taping;
 template <class T, Name body, bool... is_active, class... ResultForm>

@@ -3,9 +3,9 @@
 
 #include <functional>
 
-#include "pullback/core/borrowed.hpp"
 #include "pullback/tape/call.hpp"
 #include "pullback/tape/steps.hpp"
+#include "pullback/trace/borrowed.hpp"
 #include "pullback/transforms/transform.hpp"
 
 namespace pullback {
@@ -73,7 +73,7 @@ constexpr bool gets_vars() {
   } else if constexpr (HasOneSignature<F>) {
     if constexpr (k < std::tuple_size_v<ParametersOf<F>>) return AnyOnTape<std::tuple_element_t<k, ParametersOf<F>>>;
     else return false;
-  } else if constexpr (std::same_as<Trace, Builder> && (0 + ... + int(any_leaf<MayVary, A>())) > 1) {
+  } else if constexpr (std::same_as<Trace, FrozenTrace> && (0 + ... + int(any_leaf<MayVary, A>())) > 1) {
     // A trace that only asks whether its function is frozen cannot tell what varies. It needs no more than the forms
     // of the results, and plain numbers are what generic code is surest to take.
     return any_leaf<MayVary, X>() && !takes_plain<F, A...>();
@@ -168,15 +168,15 @@ auto record_call(Trace* trace, const Function& f, const Inputs& inputs, const So
     using T = std::conditional_t<AnyOnTape<Held> || !any_leaf<IsSinglePrecision, Answer>(),
                                  RealOnTape<std::tuple<Held, Answer>>, float>;
     const auto all = [&]<int... leaf, int... k>(std::integer_sequence<int, leaf...>, std::integer_sequence<int, k...>) {
-      if constexpr (std::same_as<Trace, Builder>) {
+      if constexpr (std::same_as<Trace, FrozenTrace>) {
         return needs_run_time<form::Bundle>(trace);
       } else {
         using Call = TapedCall<T, Function, Source...>;
-        const Keeper& keeper = trace->keeper();
+        const Arena& arena = trace->arena();
         static_assert(alignof(Call) <= 64);
-        void* room = keeper.array<Call>(1);
+        void* room = arena.array<Call>(1);
         auto* call = new (room) Call(f, source...);
-        keeper.at_end(keeper.owner, call, [](void* object) { static_cast<Call*>(object)->~Call(); });
+        arena.at_end(arena.owner, call, [](void* object) { static_cast<Call*>(object)->~Call(); });
         if (!trace->is_probe) Frame::refuse_references_in(call->function(), tape_label);
         const auto address = std::int64_t(std::bit_cast<std::intptr_t>(static_cast<Session<T>*>(call)));
         using Recipe = Taping<T, distinct_name<F>(), std::integer_sequence<bool, OnTape<LeafOf<Held, leaf>>...>,

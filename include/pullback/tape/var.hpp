@@ -5,7 +5,7 @@
 // compile.
 #pragma once
 
-#include "pullback/core/operand.hpp"
+#include "pullback/operands/plain.hpp"
 #include "pullback/tape/recording.hpp"
 
 // Stronger than [[likely]]: values stay in registers, and are saved only on the way that calls out.

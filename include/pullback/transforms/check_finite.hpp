@@ -28,9 +28,8 @@ constexpr int severity_of(T x) {
 
 // Input 0 is the check before it, which keeps them in order. Then come a step's result, and the inputs of that step.
 // A step is blamed only for a result that is worse than what it was given.
-struct FiniteCheck {
+struct FiniteCheck : CheckOp<trait::pinned | trait::serial> {
   static constexpr const char* name = "check_finite";
-  static constexpr Traits traits = trait::check | trait::pinned | trait::serial;
   enum Flag : std::uint8_t { derived = 1, by_element = 2, given = 4 };
 
   template <class Y>
@@ -99,7 +98,7 @@ struct CheckingFinite {
   static constexpr Value close(V arguments, V results) {
     Builder& builder = *results.builder;
     builder.outputs = results.id;
-    const List<Placement> places = prune(builder);
+    const List<Placement> places = eliminate_dead_code(builder);
     const int home = builder.scope;
     Values last(places.size());  // the latest check in each scope
     const auto check = [&](int scope, const char* label, Values inputs, int flags) {
@@ -113,12 +112,12 @@ struct CheckingFinite {
       const V y = builder[id];
       const V maker = y.template is<detail::Result>() ? y.input(0) : y;
       if (!places[id].live || !is_differentiable(y.type()) ||
-          maker.has(trait::given | trait::constant | trait::view | trait::lists))
+          maker.has(kind::given | kind::constant | kind::view | kind::element_list))
         continue;
       Values inputs{{}, y};
       inputs.append(maker.inputs());
       check(y.step().scope, y.step().label, inputs,
-            (y.step().derived ? FiniteCheck::derived : 0) | (y.has(trait::elementwise) ? FiniteCheck::by_element : 0));
+            (y.step().derived ? FiniteCheck::derived : 0) | (y.has(kind::elementwise) ? FiniteCheck::by_element : 0));
     }
     builder.scope = home;
     return results;

@@ -1,7 +1,7 @@
 // `check_gradient` and `check_hessian`. This file flattens arguments and results; comparison.hpp judges.
 #pragma once
 
-#include "pullback/runtime/owned.hpp"
+#include "pullback/call/owned.hpp"
 #include "pullback/transforms/comparison.hpp"
 #include "pullback/transforms/grad.hpp"
 

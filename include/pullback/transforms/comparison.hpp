@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "pullback/core/list.hpp"
+#include "pullback/support/list.hpp"
 #include "pullback/transforms/report.hpp"
 
 namespace pullback {

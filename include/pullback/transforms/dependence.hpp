@@ -7,10 +7,10 @@
 
 #include <vector>
 
+#include "pullback/execution/context.hpp"
 #include "pullback/ops/indexed/segment.hpp"
 #include "pullback/ops/linalg.hpp"
 #include "pullback/ops/sparse/dense_product.hpp"
-#include "pullback/runtime/context.hpp"
 #include "pullback/scopes/loop_rules.hpp"
 
 namespace pullback::detail {
@@ -21,9 +21,8 @@ struct SteeringLog {
 };
 
 // Appends a size, an index, a choice or an array of them to the workspace's log.
-struct Witness {
+struct Witness : CheckOp<trait::pinned | trait::serial> {
   static constexpr const char* name = "witness";
-  static constexpr Traits traits = trait::check | trait::pinned | trait::serial;
   template <class Int, class X>
   static void run(auto& context, Int& y, X x) {
     std::vector<Int>& log = context.memory->workspace().template attached<SteeringLog<Int>>().entries;
@@ -43,18 +42,19 @@ struct Witness {
 template <Handle V>
 class Dependence {
  public:
-  // A `ForwardOverride`.
+  // A `Forward::Override`.
   static constexpr bool visit(Forward& forward, int id) {
     const V y{forward.builder(), id};
     if (y.template is<Switch>()) return mark_switch(forward, y);
     if (y.template is<EndLoop>()) witness(trips_of(y));
-    if (y.has(trait::has_sweep | trait::alias) || !forward.is_active(id) || forward.tangent(y)) return false;
+    if (y.template is<Apex>()) return forward.set(y, forward.tangent(y.input(0))), true;  // It adds no new entry.
+    if (y.has(kind::closer | kind::alias) || !forward.is_active(id) || forward.tangent(y)) return false;
 
     Values marks = y.inputs();
     bool moves = false;
     for (Value& x : marks) x = forward.tangent(x).with_mask(false), moves = moves || x;
     if (!moves) return true;
-    if (y.has(trait::elementwise)) return forward.set(y, joined(marks, y)), true;
+    if (y.has(kind::elementwise)) return forward.set(y, joined(marks, y)), true;
     witness_shape(y);
     if (y.has(trait::linear)) return witness_indices(y), false;
     if (!y.has(trait::multiple)) return forward.set(y, mark(y, y, marks)), true;
@@ -98,7 +98,7 @@ class Dependence {
   }
 
   static constexpr Value mark(V step, V y, Values marks) {
-    if (step.has(trait::reduces) || step.template is<Norm>())
+    if (step.has(kind::reduction) || step.template is<Norm>())
       return reduce<Sum>(V(marks[0]), y.shape(), step.attribute());
     if (is_one_of<SegmentExtreme<true>, SegmentExtreme<false>, SegmentProduct>(step))
       return witness_indices(step), sum_by_id(V(marks[0]), step.input(1), y.extent(0));
@@ -165,7 +165,7 @@ class Dependence {
     for (int k = 1; k < merge.step().count && forward.is_active(merge.id); ++k) note(merge.input(k));
     for (int id = closing.id - 1; id >= first; --id) {
       const V x{builder, id};
-      if (!read[id - first] || (!forward.is_active(id) && !x.has(trait::closes))) continue;
+      if (!read[id - first] || (!forward.is_active(id) && !x.has(kind::closer))) continue;
       for (const Value& input : x.inputs()) note(input);
       for (int inner = x.template is<EndLoop>() ? x.input(0).id : id; inner < id; ++inner) note({builder, inner});
     }

@@ -1,8 +1,8 @@
 // The order in which Jacobians and solvers number the scalars of a structure.
 #pragma once
 
-#include "pullback/ops/base/window.hpp"
-#include "pullback/runtime/outputs.hpp"
+#include "pullback/call/outputs.hpp"
+#include "pullback/primitives/window.hpp"
 #include "pullback/scopes/pieces.hpp"
 
 namespace pullback::detail {

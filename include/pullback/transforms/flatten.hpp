@@ -3,7 +3,7 @@
 // Leaves come in order, matrices by column and tensors by row, as in a Jacobian. Integers are left out.
 #pragma once
 
-#include "pullback/runtime/evaluate.hpp"
+#include "pullback/call/evaluate.hpp"
 #include "pullback/transforms/flat.hpp"
 
 namespace pullback {

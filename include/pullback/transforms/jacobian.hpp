@@ -1,5 +1,5 @@
 // `jacobian` and `hessian`. Small fixed sizes are unrolled, with one sweep for each row or column over one forward
-// pass. Other sizes loop over unit seeds.
+// pass. Other sizes, and long functions, loop over unit seeds.
 #pragma once
 
 #include "pullback/scopes/loop_rules.hpp"
@@ -8,6 +8,8 @@
 
 namespace pullback {
 namespace detail {
+
+inline constexpr int most_unrolled_steps = 6000;
 
 template <Handle V>
 class JacobianMatrix {
@@ -18,9 +20,9 @@ class JacobianMatrix {
     const V cols = x.size();
     const bool fixed = rows.is_constant() && cols.is_constant();
     const bool by_rows = !symmetric && ((fixed && rows.attribute() <= cols.attribute()) || rows.equals(1));
-    const bool often_before = std::exchange(builder_->sweeps_often, true);
-    if (fixed && y.is_unrolled() && x.is_listed() && rows.attribute() * cols.attribute() <= 512) {
-      unroll(by_rows);
+    const bool listed = fixed && y.is_unrolled() && x.is_listed() && rows.attribute() * cols.attribute() <= 512;
+    if (listed && unroll(by_rows)) {
+      matrix_ = {};
     } else if (fixed || symmetric || by_rows || cols.equals(1)) {
       matrix_ = looped(by_rows);
     } else {
@@ -33,7 +35,6 @@ class JacobianMatrix {
       choice.close();
       matrix_ = choice.merged(0, {rows, cols});
     }
-    builder_->sweeps_often = often_before;
     if (!by_rows) audit_forward(rows, x.leaves, y.leaves);
   }
 
@@ -57,23 +58,33 @@ class JacobianMatrix {
   }
 
  private:
-  constexpr void unroll(bool by_rows) {
+  // Gives up once the sweeps so far show that all would take too many steps.
+  constexpr bool unroll(bool by_rows) {
     const Values ys = y_.scalars();
     const Values xs = x_.scalars();
     entries_ = Values(ys.size() * xs.size());
-    const bool shared_before = std::exchange(builder_->shares_slopes, ys.size() > 1 && xs.size() > 1);
-    for (int i = 0; by_rows && i < ys.size(); ++i) {
-      Reverse reverse(builder_, xs);
-      reverse.accumulate(ys[i], constant(ys[i], 1));
-      reverse.run();
-      for (int j = 0; j < xs.size(); ++j) entries_[i * xs.size() + j] = converted(V(reverse.gradient(xs[j])), type_);
+    const bool repeats = ys.size() > 1 && xs.size() > 1;
+    const int start = builder_->size;
+    const int count = by_rows ? ys.size() : xs.size();
+    const int budget = builder_->compact ? most_unrolled_steps / 6 : most_unrolled_steps;
+    for (int k = 0; k < count; ++k) {
+      if (const int spent = builder_->size - start; spent > budget / 10 && spent * count > budget * k) {
+        // A loop of such long sweeps would still be too long, unless its arrays stay whole.
+        if (spent > most_unrolled_steps / 5 * k && !builder_->compact) builder_->limit = 0;
+        return false;
+      }
+      if (by_rows) {
+        Reverse reverse(builder_, xs, repeats, end_of(ys));
+        reverse.accumulate(ys[k], constant(ys[k], 1));
+        reverse.run();
+        for (int j = 0; j < xs.size(); ++j) entries_[k * xs.size() + j] = converted(V(reverse.gradient(xs[j])), type_);
+      } else {
+        const Forward forward(builder_, {xs[k]}, {constant(xs[k], 1)}, ys, repeats);
+        for (int i = 0; i < ys.size(); ++i)
+          entries_[i * xs.size() + k] = converted(V(forward.tangent_or_zeros(ys[i])), type_);
+      }
     }
-    for (int j = 0; !by_rows && j < xs.size(); ++j) {
-      const Forward forward(builder_, {xs[j]}, {constant(xs[j], 1)}, ys);
-      for (int i = 0; i < ys.size(); ++i)
-        entries_[i * xs.size() + j] = converted(V(forward.tangent_or_zeros(ys[i])), type_);
-    }
-    builder_->shares_slopes = shared_before;
+    return true;
   }
 
   constexpr Value looped(bool by_rows) const {
@@ -86,12 +97,12 @@ class JacobianMatrix {
     const Values seeds = seeded.split(add_item(one, zeros(one, {count}), counter_of(loop)).with_mask(true));
     Values parts;
     if (by_rows) {
-      Reverse reverse(builder_, x_.leaves);
+      Reverse reverse(builder_, x_.leaves, true);
       for (int k = 0; k < seeds.size(); ++k) reverse.accumulate(y_.leaves[k], seeds[k]);
       reverse.run();
       for (const Value& x : x_.leaves) parts.push(reverse.gradient(x));
     } else {
-      const Forward forward(builder_, x_.leaves, seeds, y_.leaves);
+      const Forward forward(builder_, x_.leaves, seeds, y_.leaves, true);
       for (const Value& y : y_.leaves) parts.push(forward.tangent_or_zeros(y));
     }
     const Value line = found.joined(parts, type_);

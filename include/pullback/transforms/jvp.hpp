@@ -1,7 +1,7 @@
 // Forward mode: `jvp`, and `hvp`, which is the forward derivative of the gradient.
 #pragma once
 
-#include "pullback/program/audit.hpp"
+#include "pullback/passes/audit.hpp"
 #include "pullback/transforms/grad.hpp"
 
 namespace pullback {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "pullback/core/leaves.hpp"
-#include "pullback/program/plan.hpp"
+#include "pullback/passes/plan.hpp"
+#include "pullback/program/leaves.hpp"
 
 namespace pullback::detail {
 
@@ -38,7 +38,7 @@ struct ListingOf {
       entries[id].step.op = nullptr;
     }
     for (int k = 0; k < Source::program.operand_count; ++k)
-      operands[k] = Source::plan.places[Source::program.operands[k]].source;
+      operands[k] = Source::plan.places[Source::program.operands[k]].leader;
   }
 };
 
@@ -64,14 +64,14 @@ class Printer {
   const Step& step(int id) const { return listing_.entries[id].step; }
   const Placement& place(int id) const { return listing_.entries[id].place; }
   int operand(int id, int k) const { return listing_.operands[step(id).first + k]; }
-  bool is_leaf(int id) const { return step(id).has(trait::given) && step(id).count == 0; }
+  bool is_leaf(int id) const { return step(id).has(kind::given) && step(id).count == 0; }
   static String number(long long n) { return std::to_string(n); }
 
   // Steps are numbered as they are first printed. A constant stands for itself.
   const String& name_of(int id) {
     String& name = names_[std::size_t(id)];
     if (!name.empty()) return name;
-    if (step(id).has(trait::constant)) {
+    if (step(id).has(kind::constant)) {
       char digits[32];
       std::snprintf(digits, sizeof digits, "%.9g", std::bit_cast<double>(step(id).attribute));
       return name = is_differentiable(step(id).type) ? digits : number(step(id).attribute);
@@ -84,9 +84,9 @@ class Printer {
     String all;
     for (int k = first; k < last; ++k) {
       const int x = operand(id, k);
-      if (step(x).has(trait::opens)) continue;
+      if (step(x).has(kind::opener)) continue;
       all += (all.empty() ? "" : ", ") + name_of(x);
-      if (k < step(id).count && !step(x).has(trait::constant) && !is_extent(x))
+      if (k < step(id).count && !step(x).has(kind::constant) && !is_extent(x))
         edges_ += "  s" + number(x) + " -> s" + number(id) + ";\n";
     }
     return all;
@@ -100,7 +100,7 @@ class Printer {
     if (!drawing_) out_ += words + "\n";
     else
       out_ += "  s" + number(id) + " [label=\"" + words + "\"" + (step(id).derived ? ", color=blue" : "") +
-              (step(id).has(trait::dynamic_node) ? ", style=bold" : "") + "];\n";
+              (step(id).has(trait::data_dependent) ? ", style=bold" : "") + "];\n";
   }
   void begin(const String& title, const char* style) {
     out_ += String(2 * depth_++, ' ');
@@ -114,14 +114,14 @@ class Printer {
 
   void print(int id, bool in_loop = false) {
     const Step& own = step(id);
-    if (own.has(trait::constant) || is_extent(id)) return;
+    if (own.has(kind::constant) || is_extent(id)) return;
     String words = name_of(id);
     if (own.type != Type::none) words += String(": ") + detail::name_of(own.type) + shape_of(id);
     words += String(" = ") + listing_.entries[id].name;
     if (is_leaf(id)) words += String(listing_.entries[id].name) == Argument::name ? " " + number(own.attribute) : "";
     else if (own.attribute != 0) words += "<" + number(own.attribute) + ">";
     if (!is_leaf(id)) words += "(" + operands_of(id, 0, own.count) + ")";
-    if (own.has(trait::dynamic_node)) words += " [dynamic]";
+    if (own.has(trait::data_dependent)) words += " [dynamic]";
     if (in_loop && own.rank > 0 && place(id).stored) words += " [stored]";
     if (own.derived) words += String("  // derivative of ") + own.label;
     line(id, words);
@@ -130,22 +130,22 @@ class Printer {
   // The steps that no action computes, because their scope, their closer or the caller fills them.
   void print_given(const auto& belongs) {
     for (int id = 1; id < listing_.size; ++id)
-      if (place(id).live && step(id).has(trait::given) && belongs(id)) print(id);
+      if (place(id).live && step(id).has(kind::given) && belongs(id)) print(id);
   }
 
   void print_scope(int scope) {
-    print_given([&](int id) { return step(id).scope == scope && !step(id).has(trait::result | trait::follows); });
+    print_given([&](int id) { return step(id).scope == scope && !step(id).has(kind::result | kind::back_edge); });
     for (int a = 0; a < place(scope).action_count; ++a) {
       const Action action = listing_.actions[place(scope).first_action + a];
       const int* members = listing_.order + action.first;
       const int id = members[0];
       const bool fused = action.sort == Action::loop;
-      if (fused) begin("fused loop over " + shape_of(step(id).has(trait::sink) ? operand(id, 0) : id), "dashed");
+      if (fused) begin("fused loop over " + shape_of(step(id).has(kind::sink) ? operand(id, 0) : id), "dashed");
       for (int k = 0; k < action.count; ++k) print(members[k], fused);
       if (fused) end();
-      for (int k = 0; k < step(id).count && step(id).has(trait::closes); ++k) {
+      for (int k = 0; k < step(id).count && step(id).has(kind::closer); ++k) {
         const int inner = operand(id, k);
-        if (!step(inner).has(trait::opens)) continue;
+        if (!step(inner).has(kind::opener)) continue;
         const String bounds = operands_of(inner, 0, step(inner).count);
         if (drawing_) line(inner, listing_.entries[inner].name);
         begin(listing_.entries[inner].name + (bounds.empty() ? "" : "(" + bounds + ")") + " of " + name_of(id),
@@ -153,10 +153,10 @@ class Printer {
         print_scope(inner);
         end();
       }
-      if (step(id).has(trait::closes | trait::multiple))
-        print_given([&](int y) { return step(y).has(trait::result) && operand(y, 0) == id; });
+      if (step(id).has(kind::closer | trait::multiple))
+        print_given([&](int y) { return step(y).has(kind::result) && operand(y, 0) == id; });
     }
-    print_given([&](int id) { return step(id).scope == scope && step(id).has(trait::follows); });
+    print_given([&](int id) { return step(id).scope == scope && step(id).has(kind::back_edge); });
   }
 
   void walk() {

@@ -4,8 +4,8 @@
 #include <iosfwd>
 #include <string>
 
-#include "pullback/core/tensor.hpp"
 #include "pullback/kernels/differences.hpp"
+#include "pullback/operands/tensor.hpp"
 
 namespace pullback {
 

@@ -1,7 +1,7 @@
 // `show` and `show_graphviz`: the program that a call would run. The function is traced, but nothing is computed.
 #pragma once
 
-#include "pullback/runtime/evaluate.hpp"
+#include "pullback/call/evaluate.hpp"
 #include "pullback/transforms/listing.hpp"
 
 namespace pullback {
@@ -12,7 +12,7 @@ Listing listing_of(const F& f) {
   Workspace work;
   Memory memory(work);
   Listing listing{};
-  with_program<Signature>(f, memory.keeper(),
+  with_program<Signature>(f, memory.arena(),
                           [&]<class Lowered, class Results>(const Recorder* recorder, const int* /*handles*/) {
                             using Source = Planned<Lowered>;
                             static constexpr ListingOf<Source> copy;

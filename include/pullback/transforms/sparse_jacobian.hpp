@@ -9,7 +9,7 @@
 
 #include "pullback/kernels/colouring.hpp"
 #include "pullback/ops/sparse/eigen.hpp"
-#include "pullback/program/audit.hpp"
+#include "pullback/passes/audit.hpp"
 #include "pullback/transforms/dependence.hpp"
 #include "pullback/transforms/flatten.hpp"
 #include "pullback/transforms/grad.hpp"
@@ -29,13 +29,13 @@ struct Seeding {
     // Masked, so that an infinite slope spoils only its own entry.
     Values tangents = x.split(conform(seed, {x.size()}));
     for (Value& one : tangents) one.masked = !marking;
+    Forward::Override override{};
     if constexpr (marking) {
       for (const V leaf : x.leaves) Dependence<V>::witness_shape(leaf);
       for (const V leaf : y.leaves) Dependence<V>::witness_shape(leaf);
-      builder->forward_override = {true, &Dependence<V>::visit};
+      override = {true, &Dependence<V>::visit};
     }
-    const Forward forward(builder, x.leaves, tangents, y.leaves);
-    builder->forward_override = {};
+    const Forward forward(builder, x.leaves, tangents, y.leaves, false, override);
     if constexpr (!marking) audit_forward(seed, x.leaves, y.leaves);
     Values parts;
     for (const Value& leaf : y.leaves) parts.push(forward.tangent_or_zeros(leaf));

@@ -1,16 +1,10 @@
 // What all transforms share. On plain values a transform runs its program; on expressions it joins their trace.
 #pragma once
 
-#include "pullback/program/forward.hpp"
-#include "pullback/runtime/evaluate.hpp"
+#include "pullback/call/record.hpp"
+#include "pullback/passes/forward.hpp"
 
 namespace pullback::detail {
-
-// Lets tape.hpp take over a transformed function's call on plain arguments, with `call` and `into`.
-template <class Function, class... A>
-struct Interception {};
-template <class Function, class... A>
-concept Intercepted = requires { Interception<Function, A...>::applies; };
 
 template <class Function, class... Out>
 struct Into {

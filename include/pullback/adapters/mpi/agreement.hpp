@@ -10,7 +10,7 @@
 
 #include <mpi.h>
 
-#include "pullback/runtime/context.hpp"
+#include "pullback/execution/context.hpp"
 
 namespace pullback::detail::ranks {
 

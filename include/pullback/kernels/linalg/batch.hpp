@@ -2,8 +2,8 @@
 // into stacks, and turns a kernel's refusal into an error that names the matrix.
 #pragma once
 
-#include "pullback/core/error.hpp"
-#include "pullback/core/view.hpp"
+#include "pullback/support/error.hpp"
+#include "pullback/support/view.hpp"
 
 namespace pullback::detail::linalg {
 

@@ -3,10 +3,10 @@
 
 #include <limits>
 
-#include "pullback/core/type.hpp"
 #include "pullback/kernels/math/complex.hpp"
 #include "pullback/kernels/math/pack_basic.hpp"
 #include "pullback/kernels/math/scalar.hpp"
+#include "pullback/support/type.hpp"
 
 // Loops over a fixed number of rows must vanish, or their arrays would not live in registers.
 #define PULLBACK_UNROLL _Pragma("GCC unroll 16")

@@ -3,8 +3,8 @@
 
 #include <limits>
 
-#include "pullback/core/type.hpp"
 #include "pullback/kernels/pack.hpp"
+#include "pullback/support/type.hpp"
 
 namespace pullback::detail::math {
 

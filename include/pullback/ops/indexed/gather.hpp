@@ -8,23 +8,18 @@
 namespace pullback {
 namespace detail {
 
-inline constexpr Traits moves_slices = trait::linear | trait::masks | trait::dynamic_node | trait::has_pull;
-
 // Slices along the attribute's axis, by checked ids. A negative id gives zeros.
-struct Gather {
+struct Gather : SourceOp<trait::linear | trait::masks | trait::data_dependent> {
   static constexpr const char* name = "gather";
-  static constexpr Traits traits = trait::source | moves_slices;
-  static constexpr bool indexed = true;
+  static constexpr bool moves_slices = true;
   template <class T, int Rank>
   static constexpr void block(auto& context, const Block<Rank>& block, T* y, View<T, Rank> table, auto ids) {
     gather_block(table, int(context.attribute), ids, block, y);
   }
-  static constexpr bool by_packs = true;
-  template <int width, bool drops>
+  template <int width, const Step& ids_step>
   PULLBACK_INLINE static void move_pack(auto* table, auto* ids, auto* y) {
-    gather_pack<width, drops>(table, ids, y);
+    gather_pack<width, may_be_negative(ids_step)>(table, ids, y);
   }
-  static constexpr bool by_row_packs = true;
   template <int width, class T>
   PULLBACK_INLINE static void move_row_pack(const View<T, 2>& table, Index id, Index column, T* y) {
     move_row_piece<Gathering, Pack<T, width>>(table, id, column, y);
@@ -35,24 +30,21 @@ struct Gather {
 };
 
 // Input 1, with each slice of input 0 added where its id says. A negative id drops its slice.
-struct ScatterAdd {
+struct ScatterAdd : SinkOp<trait::updates | trait::linear | trait::masks | trait::data_dependent> {
   static constexpr const char* name = "scatter_add";
-  static constexpr Traits traits = trait::sink | trait::updates | moves_slices;
-  static constexpr bool indexed = true;
+  static constexpr bool moves_slices = true;
   template <class T, int Rank>
   static constexpr void consume(auto& context, const Block<Rank>& block, View<T, Rank> y, const T* slices, auto ids) {
     scatter_add_block(y, int(context.attribute), ids, block, slices);
   }
-  static constexpr bool adds = true;
+  static constexpr auto long_sums = LongSums::in_double;
   static Index longest_sum(auto& context, const auto& /*block*/, auto y, auto ids) {
     return most_repeats(context, ids, y.extent[context.attribute]);
   }
-  static constexpr bool by_packs = true;
-  template <int width, bool drops>
+  template <int width, const Step& ids_step>
   PULLBACK_INLINE static void move_pack(auto* y, auto* ids, auto* values) {
-    scatter_add_pack<width, drops>(y, ids, values);
+    scatter_add_pack<width, may_be_negative(ids_step)>(y, ids, values);
   }
-  static constexpr bool by_row_packs = true;
   template <int width, class T>
   PULLBACK_INLINE static void move_row_pack(const View<T, 2>& y, Index id, Index column, T* values) {
     move_row_piece<Scattering, Pack<T, width>>(y, id, column, values);

@@ -17,25 +17,27 @@ constexpr const char* name_of(Role role) {
 }
 
 // The ids themselves, so that nothing reads them ahead of the check. Only segment ids may be negative.
-struct CheckedIds {
+struct CheckedIds : ViewOp<trait::check | trait::data_dependent | trait::no_derivative> {
   static constexpr const char* name = "check_ids";
-  static constexpr Traits traits = trait::view | trait::check | trait::dynamic_node;
   template <Id Int>
   static constexpr View<Int, 1> view(auto& context, View<Int, 1> /*y*/, View<Int, 1> ids, Index end) {
     const auto role = Role(context.attribute);
     check_ids(context.label, name_of(role), ids, end, role == Role::segment_ids);
     return ids;
   }
-  static constexpr bool may_be_negative(std::int64_t role) { return Role(role) == Role::segment_ids; }
   static constexpr Value of(Handle auto ids, Value end, Role role) {
     return add_step<CheckedIds>(ids.builder, ids.type(), {ids, end}, ids.shape(), int(role));
   }
 };
 
+// Whether this step may give ids that drop their slice.
+constexpr bool may_be_negative(const Step& ids) {
+  return ids.op->id != hash_of<CheckedIds>() || Role(ids.attribute) == Role::segment_ids;
+}
+
 // One more than the greatest id. None may be negative, and segment ids must be sorted.
-struct IdCount {
+struct IdCount : CheckOp<trait::data_dependent> {
   static constexpr const char* name = "id_count";
-  static constexpr Traits traits = trait::check | trait::dynamic_node;
   static constexpr void run(auto& context, Index& y, auto ids) {
     const auto role = Role(context.attribute);
     y = id_count(context.label, name_of(role), ids, role == Role::segment_ids);
@@ -45,9 +47,8 @@ struct IdCount {
   }
 };
 
-struct Histogram {
+struct Histogram : KernelOp<trait::data_dependent | trait::no_derivative> {
   static constexpr const char* name = "count_ids";
-  static constexpr Traits traits = trait::dynamic_node;
   static constexpr void run(auto& /*context*/, View<Index, 1> y, auto ids) { count_ids(y, ids); }
   static constexpr Value of(Handle auto ids, Value count) {
     return add_step<Histogram>(ids.builder, Type::i64, {ids}, {count});
@@ -55,9 +56,8 @@ struct Histogram {
 };
 
 // For each id up to the greatest, the last position that holds it, or -1.
-struct LastPosition {
+struct LastPosition : KernelOp<trait::data_dependent | trait::no_derivative> {
   static constexpr const char* name = "last_position";
-  static constexpr Traits traits = trait::dynamic_node;
   static constexpr void run(auto& /*context*/, View<Index, 1> y, auto ids) { find_last(y, ids); }
   static constexpr Value of(Handle auto ids) {
     return add_step<LastPosition>(ids.builder, Type::i64, {ids}, {IdCount::of(ids)});
@@ -65,9 +65,8 @@ struct LastPosition {
 };
 
 // The positions of part 0's rows, then part 1's and so on; and where each part starts among them.
-struct PartitionPlan {
+struct PartitionPlan : KernelOp<trait::multiple | trait::data_dependent | trait::no_derivative> {
   static constexpr const char* name = "partition_plan";
-  static constexpr Traits traits = trait::multiple | trait::dynamic_node;
   static constexpr void run(auto& /*context*/, View<Index, 1> order, View<Index, 1> offsets, auto ids, Index count) {
     group_by_id(order.data, offsets.data, count, ids);
   }
@@ -80,9 +79,8 @@ constexpr bool is_plan(Handle auto order, Value offsets) {
 }
 
 // Rows of indices as row-major positions among the other inputs, which are extents.
-struct FlatIds {
+struct FlatIds : CheckOp<trait::data_dependent> {
   static constexpr const char* name = "flat_ids";
-  static constexpr Traits traits = trait::check | trait::dynamic_node;
   static constexpr void run(auto& context, View<Index, 1> y, auto indices, std::same_as<Index> auto... n) {
     const Index extent[] = {n..., 0};
     if (indices.extent[1] != Index(sizeof...(n)))

@@ -9,16 +9,16 @@ namespace pullback::detail {
 template <Handle V>
 class PartSum {
  public:
-  // Only in double precision, since a segment's running sum loses more digits than a sum by blocks.
+  // The sum of x, or nothing if x is no such part.
   static constexpr Value offer(Value x, std::int64_t axes) {
     PartSum walk;
-    if ((axes & 1) == 0 || x.type() != Type::f64 || !walk.accepts(x)) return {};
+    if ((axes & 1) == 0 || !is_differentiable(x.type()) || x.builder->deriving || !walk.accepts(x)) return {};
     const V plan = walk.positions_.input(0).input(0);
     if (!has_small_table(x, V(plan.input(1)))) return {};
     // The segment sums must leave every scope around them, as only a loop lets them, or each part would repeat them.
     if (walk.deepest_ > plan.step().scope) return {};
     for (int scope = x.builder->scope; scope > plan.step().scope; scope = x.builder->steps[scope].scope)
-      if (!x.builder->has(scope, trait::repeats)) return {};
+      if (!x.builder->has(scope, kind::loop)) return {};
     const V sums = sum_by_id(V(walk.on_all_rows(x)), plan.input(0), plan.input(1));
     return reduce<Sum>(V(item(sums, walk.positions_.input(1).input(1))), axes >> 1);
   }
@@ -44,7 +44,7 @@ class PartSum {
       return true;
     }
     if (x.template is<Gather>()) return x.attribute() == 0 && is_the_part(x.input(1));
-    if (!x.has(trait::elementwise) || x.has(trait::costly | trait::check) || ++steps_ > 8) return false;
+    if (!x.has(kind::elementwise) || x.has(trait::costly | trait::check) || ++steps_ > 8) return false;
     for (const V input : x.inputs())
       if (!accepts(input)) return false;
     return true;
@@ -74,5 +74,12 @@ class PartSum {
   int steps_ = 0;
   int deepest_ = 0;  // among the scopes of the scalar operands
 };
+
+// A sum that the user wrote.
+template <Handle V>
+constexpr Value written_sum(V x, std::int64_t axes) {
+  const Value by_parts = PartSum<V>::offer(x, axes);
+  return by_parts ? by_parts : sum(x, axes);
+}
 
 }  // namespace pullback::detail

@@ -2,15 +2,14 @@
 // way, and a part that nobody reads costs nothing.
 #pragma once
 
-#include "pullback/ops/indexed/part_sums.hpp"
+#include "pullback/ops/indexed/gather.hpp"
 
 namespace pullback {
 namespace detail {
 
 // One more than a count, which must not wrap around.
-struct Fenceposts {
+struct Fenceposts : CheckOp<trait::shape_check> {
   static constexpr const char* name = "fenceposts";
-  static constexpr Traits traits = trait::check | trait::shape_check;
   static constexpr void run(auto& context, Index& y, Index count) {
     if (__builtin_add_overflow(count, 1, &y)) fail<LimitError>(context.label, "the count %td is too large", count);
   }
@@ -28,7 +27,6 @@ struct Partitioning {
     const Value plan = add_step<PartitionPlan>(data.builder, Type::none, {ids, count});
     const Value order = add_result(plan, 0, Type::i64, {length});
     const Value offsets = add_result(plan, 1, Type::i64, {posts});
-    data.builder->sum_shortcut = {true, &PartSum<V>::offer};
     return bundle(data.builder, {gather_slices(all.rows, order), offsets});
   }
 };
@@ -82,9 +80,8 @@ struct Stitching {
   }
 };
 
-struct SameParts {
+struct SameParts : CheckOp<trait::data_dependent> {
   static constexpr const char* name = "same_parts";
-  static constexpr Traits traits = trait::check | trait::dynamic_node;
   static constexpr void run(auto& context, Index& y, View<Index, 1> a, View<Index, 1> b) {
     if (a.extent[0] != b.extent[0])
       fail<ShapeError>(context.label, "there are %td parts of indices and %td of data", a.extent[0] - 1,

@@ -46,9 +46,8 @@ struct SegmentMean {
 
 // Tied entries share the cotangent equally. A NaN wins, and takes the cotangent.
 template <bool greatest>
-struct SegmentExtreme {
+struct SegmentExtreme : KernelOp<trait::masks | trait::data_dependent> {
   static constexpr const char* name = greatest ? "unsorted_segment_max" : "unsorted_segment_min";
-  static constexpr Traits traits = trait::masks | trait::dynamic_node | trait::has_pull;
   static constexpr Domain domain = Domain::ordered;
   static constexpr bool keeps_rows = false;
   template <class T>
@@ -69,9 +68,8 @@ struct SegmentExtreme {
 };
 
 // `Recurrence`, with one state for each segment.
-struct SegmentRecurrence {
+struct SegmentRecurrence : KernelOp<trait::masks | trait::data_dependent> {
   static constexpr const char* name = "segment_recurrence";
-  static constexpr Traits traits = trait::masks | trait::dynamic_node | trait::has_pull;
   static constexpr bool keeps_rows = true;
   static constexpr std::int64_t backward = 1;
   static constexpr std::int64_t from_one = 2;
@@ -92,9 +90,8 @@ struct SegmentRecurrence {
 };
 
 // An entry's slope is the product of those before it and those after it, so zeros need no special case.
-struct SegmentProduct {
+struct SegmentProduct : KernelOp<trait::masks | trait::data_dependent> {
   static constexpr const char* name = "unsorted_segment_prod";
-  static constexpr Traits traits = trait::masks | trait::dynamic_node | trait::has_pull;
   static constexpr Domain domain = Domain::numbers;
   static constexpr bool keeps_rows = false;
   template <class T>

@@ -8,9 +8,8 @@ namespace detail {
 
 // L with L L^H = A, from A's lower triangle. With P the lower triangle of L^T g, its diagonal halved, the cotangent is
 // L^-T P conj(L)^-1, folded onto the triangle (Murray, "Differentiation of the Cholesky decomposition", 2016).
-struct Cholesky {
+struct Cholesky : KernelOp<trait::costly | trait::pinned | trait::masks> {
   static constexpr const char* name = "cholesky";
-  static constexpr Traits traits = trait::costly | trait::pinned | trait::masks | trait::has_pull;
   template <class Context>
   static constexpr void run(Context& context, auto l, auto a) {
     linalg::cholesky_all<fixed_order<Context>>(context, l, a);
@@ -30,7 +29,7 @@ struct Cholesky {
 // The cotangent goes straight to A, in n^2 steps per column, and not through the factor in n^3.
 struct ByCholesky {
   static constexpr const char* name = "cholesky_solve";
-  static constexpr Traits traits = trait::masks;
+  static constexpr Traits more_traits = trait::masks;
   template <int N>
   static constexpr void run(auto& context, auto x, auto /*a*/, auto b, auto l, bool transposed) {
     linalg::solve_all_positive<N>(context, x, l, b, transposed);

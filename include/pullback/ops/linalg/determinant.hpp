@@ -3,7 +3,7 @@
 
 #include <tuple>
 
-#include "pullback/core/binder.hpp"
+#include "pullback/call/record.hpp"
 #include "pullback/ops/linalg/solve.hpp"
 
 namespace pullback {
@@ -12,9 +12,8 @@ namespace detail {
 // w C(A) for the cofactor matrix C, or with more inputs G1, G2, ..., its derivative along each of them. Paired with a
 // cotangent, that is a derivative of the determinant, which is symmetric in its directions. So the rule is this op
 // again: with the cotangent as one more direction for A, and in the place of G for each G.
-struct Cofactors {
+struct Cofactors : KernelOp<trait::costly | trait::chooses_order> {
   static constexpr const char* name = "cofactors";
-  static constexpr Traits traits = trait::costly | trait::has_pull;
   static constexpr bool any_order = true;
   static constexpr Order order(auto /*w*/, auto a, auto... /*more*/) {
     return a.rank == 2 ? a.order() : Order::row_major;
@@ -49,9 +48,8 @@ struct Cofactors {
   }
 };
 
-struct Determinant {
+struct Determinant : KernelOp<trait::costly> {
   static constexpr const char* name = "det";
-  static constexpr Traits traits = trait::costly | trait::has_pull;
   template <class Context>
   static constexpr void run(Context& context, auto&& y, auto a, auto factors) {
     linalg::determinant_all<fixed_order<Context>>(context, as_view(y), a, factors);
@@ -60,9 +58,8 @@ struct Determinant {
 };
 
 // d log det A = tr(A^-1 dA). Its real part moves the logarithm, and its imaginary part turns the sign.
-struct LogDeterminant {
+struct LogDeterminant : KernelOp<trait::costly | trait::multiple> {
   static constexpr const char* name = "slogdet";
-  static constexpr Traits traits = trait::costly | trait::multiple | trait::has_pull;
   template <class Context>
   static constexpr void run(Context& context, auto&& sign, auto&& log_size, auto a, auto factors) {
     linalg::log_determinant_all<fixed_order<Context>>(context, as_view(sign), as_view(log_size), a, factors);
@@ -110,19 +107,6 @@ struct LogDeterminantOf {
   }
 };
 
-// The two results of a recipe that bundles them.
-template <class Recipe, class First, class Second>
-struct RecordingPair {
-  constexpr auto operator()(const auto& x) const {
-    if constexpr (Traced<std::remove_cvref_t<decltype(x)>>) {
-      const auto both = record_traced<Recipe, form::Bundle>(x);
-      return std::tuple(record_traced<Unbundling<0>, First>(both), record_traced<Unbundling<1>, Second>(both));
-    } else {
-      return Immediate<decltype(x)>::run(*this, x);
-    }
-  }
-};
-
 }  // namespace detail
 
 template <detail::Operand A>
@@ -138,7 +122,7 @@ constexpr auto slogdet(const A& a) {
   using namespace detail;
   using F = FormOf<A>;
   constexpr Type type = factored_type<F>();
-  return RecordingPair<LogDeterminantOf<F, type>, PerMatrixForm<F, type>, PerMatrixForm<F, real_of(type)>>{}(a);
+  return RecordingSeveral<LogDeterminantOf<F, type>, PerMatrixForm<F, type>, PerMatrixForm<F, real_of(type)>>{}(a);
 }
 
 }  // namespace pullback

@@ -1,17 +1,16 @@
 // The eigendecomposition of a symmetric or Hermitian matrix.
 #pragma once
 
-#include "pullback/core/activity.hpp"
-#include "pullback/ops/base/support.hpp"
 #include "pullback/ops/linalg/determinant.hpp"
+#include "pullback/ops/noticed.hpp"
+#include "pullback/program/activity.hpp"
 
 namespace pullback {
 namespace detail {
 
 // F(i, j) = 1 / (w[j] - w[i]), and 0 where the two eigenvalues are equal to within rounding.
-struct InverseGaps {
+struct InverseGaps : KernelOp<> {
   static constexpr const char* name = "inverse_gaps";
-  static constexpr Traits traits = trait::has_pull;
   static constexpr void run(auto& /*context*/, auto f, auto w) {
     linalg::for_all_stacks([](const auto&... s) { linalg::inverse_gaps(s...); }, f, linalg::as_columns(w));
   }
@@ -23,9 +22,8 @@ struct InverseGaps {
 };
 
 // In each column, 1 / v at the entry v that `Eigh` made real and positive, and 0 elsewhere.
-struct InverseAnchors {
+struct InverseAnchors : KernelOp<> {
   static constexpr const char* name = "inverse_anchors";
-  static constexpr Traits traits = trait::has_pull;
   static constexpr void run(auto& /*context*/, auto y, auto v) {
     linalg::for_all_stacks([](const auto&... s) { linalg::inverse_anchors(s...); }, y, v);
   }
@@ -34,9 +32,8 @@ struct InverseAnchors {
 
 // Throws where the function tells repeated eigenvalues, or their eigenvectors, apart. Its inputs are the eigenvalues,
 // their cotangent, V^T gV, and where a value and a vector may meet as in V f(w) V^T.
-struct TiesAreAlike {
+struct TiesAreAlike : CheckOp<> {
   static constexpr const char* name = "ties_are_alike";
-  static constexpr Traits traits = trait::check;
   static void run(auto& context, Index& y, auto w, auto gw, auto turns, auto meets) {
     y = 0;
     linalg::for_all_stacks([&](const auto&... s) { y += Index(!linalg::ties_are_alike(s...)); }, turns,
@@ -51,9 +48,8 @@ struct TiesAreAlike {
 // For a Hermitian input the cotangent is conj(V) (diag(gw) + F * (V^T gV)) V^T (Giles, "Collected matrix derivative
 // results", 2008). Between equal eigenvalues F is 0: their eigenvectors move together, and do not turn among
 // themselves.
-struct Eigh {
+struct Eigh : KernelOp<trait::costly | trait::pinned | trait::multiple | trait::audited> {
   static constexpr const char* name = "eigh";
-  static constexpr Traits traits = trait::costly | trait::pinned | trait::multiple | trait::has_pull;
   static void run(auto& context, auto values, auto vectors, auto a) { linalg::eigh_all(context, values, vectors, a); }
   template <Handle V>
   static constexpr Value pull(const V* g, const V* y, const Site& /*in*/) {
@@ -106,7 +102,6 @@ struct EighOf {
   template <Handle V>
   static constexpr Value lower(V x) {
     const V a = fold_matrix(V(square_matrices<A>(x, Vectors::type)), linalg::hermitian_part);
-    a.builder->audits_forward = true;
     const V both = add_step<Eigh>(a.builder, Type::none, {a});
     const V values = add_result(both, 0, real_of(a.type()), shape_without(a, 1 << (a.rank() - 1)));
     const V vectors = add_result(both, 1, a.type(), a.shape());
@@ -126,7 +121,7 @@ constexpr auto eigh(const A& a) {
   constexpr Type real_type = real_of(Vectors::type);
   using Eigenvalues = std::conditional_t<EigenForm<F>, form::Dense<real_type, Kind::matrix, Vectors::rows, 1>,
                                          form::Tensor<real_type, F::rank - 1>>;
-  return RecordingPair<EighOf<F, Vectors>, Eigenvalues, Vectors>{}(a);
+  return RecordingSeveral<EighOf<F, Vectors>, Eigenvalues, Vectors>{}(a);
 }
 
 }  // namespace pullback

@@ -8,9 +8,8 @@ namespace detail {
 
 // Sums over the batch axes that its result lacks or has at size 1. So each cotangent is one more such product, and
 // that of a shared matrix never exists at the size of the batch.
-struct BatchProduct {
+struct BatchProduct : KernelOp<trait::costly | trait::chooses_order> {
   static constexpr const char* name = "batch_matmul";
-  static constexpr Traits traits = trait::costly | trait::has_pull;
   static constexpr bool any_order = true;
   static constexpr Order order(auto /*a*/, auto /*b*/) { return Order::row_major; }
   template <class Context>

@@ -101,9 +101,8 @@ constexpr Value opposite(Handle auto set) { return set.is_constant() ? flag(set,
 template <class... Flag>
 concept MatrixFlags = ((Operand<Flag> && FormOf<Flag>::type == Type::boolean && FormOf<Flag>::rank == 0) && ...);
 
-struct TransposeIf {
+struct TransposeIf : ViewOp<trait::linear> {
   static constexpr const char* name = "transpose_if";
-  static constexpr Traits traits = trait::view | trait::linear | trait::has_pull;
   static constexpr auto view(auto& /*context*/, auto /*y*/, auto x, auto set) {
     return *as_view(set).data ? linalg::transposed(x) : x;
   }
@@ -132,9 +131,8 @@ constexpr Value adjoint_if(V x, V set) {
 }
 
 // A triangle or a Hermitian part, which the attribute describes.
-struct FoldMatrix {
+struct FoldMatrix : KernelOp<trait::linear | trait::masks> {
   static constexpr const char* name = "fold_matrix";
-  static constexpr Traits traits = trait::linear | trait::masks | trait::has_pull;
   template <class Context, class T, int Rank>
   static constexpr void run(Context& /*context*/, View<T, Rank> y, View<T, Rank> x) {
     linalg::for_all_stacks([](const auto&... s) { linalg::fold<Context::attribute, (Rank > 2)>(s...); }, y, x);
@@ -166,9 +164,8 @@ constexpr Value fold_matrix(V x, const linalg::Folding& folding) {
 
 // An extent of the stored factors: their rows if the attribute is 0 or 1, for "batched"; else the length of a row of
 // elements of that many bytes.
-struct FactorSize {
+struct FactorSize : KernelOp<trait::has_rewrite | trait::no_derivative> {
   static constexpr const char* name = "factor_size";
-  static constexpr Traits traits = trait::has_rewrite;
   static constexpr Index of(Index n, std::int64_t code) {
     return code < 2 ? linalg::factor_rows(n, code == 1) : linalg::factor_length(n, code);
   }
@@ -180,9 +177,8 @@ struct FactorSize {
 
 // The factors have no rule. Each op that reads them also names the matrix, gives that its whole cotangent, and hands
 // the same factors on to the ops of its own rule. As equal steps are one step, a matrix is factored once.
-struct LuFactors {
+struct LuFactors : KernelOp<trait::costly | trait::no_derivative> {
   static constexpr const char* name = "lu";
-  static constexpr Traits traits = trait::costly;
   static constexpr void run(auto& context, auto factors, auto a) { linalg::factor_all(context, factors, a); }
 };
 

@@ -24,9 +24,8 @@ struct System {
 //
 // It may throw, so it stays in its branch or loop.
 template <class Method>
-struct Solve {
+struct Solve : KernelOp<trait::costly | trait::pinned | trait::chooses_order | Method::more_traits> {
   static constexpr const char* name = Method::name;
-  static constexpr Traits traits = trait::costly | trait::pinned | trait::has_pull | Method::traits;
   static constexpr bool any_order = true;
   static constexpr Order order(auto a, auto b, auto... /*more*/) {
     return a.rank == 2 && b.rank == 2 ? b.order() : Order::row_major;
@@ -59,7 +58,7 @@ constexpr Value System<Method, V>::solve(V b) const {
 
 struct ByLu {
   static constexpr const char* name = "solve";
-  static constexpr Traits traits = 0;
+  static constexpr Traits more_traits = 0;
   template <int N>
   static constexpr void run(auto& context, auto x, auto a, auto b, auto factors, bool transposed) {
     linalg::solve_all<N>(context, x, a, factors, b, {.transpose = transposed});
@@ -74,7 +73,7 @@ struct ByLu {
 
 struct ByTriangle {
   static constexpr const char* name = "triangular_solve";
-  static constexpr Traits traits = trait::masks;
+  static constexpr Traits more_traits = trait::masks;
   template <int N, class Context>
   static constexpr void run(Context& context, auto x, auto a, auto b, bool lower, bool transposed) {
     constexpr auto diagonal = has_flag<Context>(matrix_flag::unit) ? linalg::Diagonal::unit : linalg::Diagonal::stored;
@@ -151,9 +150,8 @@ constexpr auto record_solve(const A& a, const B& b, const auto&... flags) {
 // Y = A^-1, whose rule is -Y^T g Y^T. The slope of a log-determinant is instead Y = A^-T, with the rule -Y g^T Y; that
 // is NaN for a singular matrix, which is no error there.
 template <bool slope>
-struct Inverse {
+struct Inverse : KernelOp<trait::costly | (slope ? 0 : trait::pinned)> {
   static constexpr const char* name = slope ? "inverse_transpose" : "inverse";
-  static constexpr Traits traits = trait::costly | trait::has_pull | (slope ? 0 : trait::pinned);
   template <class Context>
   static constexpr void run(Context& context, auto y, auto a, auto factors) {
     linalg::invert_all<fixed_order<Context>>(context, y, a, factors, {.transpose = slope, .lenient = slope});

@@ -5,17 +5,15 @@
 
 namespace pullback::detail {
 
-struct SortOrder {
+struct SortOrder : KernelOp<trait::data_dependent | trait::no_derivative> {
   static constexpr const char* name = "sort_order";
-  static constexpr Traits traits = trait::dynamic_node;
   static constexpr void run(auto& context, View<Index, 1> y, auto keys) {
     sort_order(y.data, context.template scratch<Index>(y.size()), keys);
   }
 };
 
-struct MatchCount {
+struct MatchCount : KernelOp<trait::data_dependent | trait::no_derivative> {
   static constexpr const char* name = "count_matches";
-  static constexpr Traits traits = trait::dynamic_node;
   static constexpr void run(auto& /*context*/, Index& y, auto left, auto sorted) {
     y = 0;
     for_each_match(left, sorted, [&y](Index /*k*/, Index first, Index last) { y += last - first; });
@@ -23,9 +21,8 @@ struct MatchCount {
 };
 
 // The positions of each pair of equal keys. The keys on the right come sorted, with the order that sorted them.
-struct Matches {
+struct Matches : KernelOp<trait::multiple | trait::data_dependent | trait::no_derivative> {
   static constexpr const char* name = "matches";
-  static constexpr Traits traits = trait::multiple | trait::dynamic_node;
   static constexpr void run(auto& /*context*/, View<Index, 1> in_left, View<Index, 1> in_right, auto left, auto sorted,
                             View<Index, 1> order) {
     Index next = 0;
@@ -118,9 +115,8 @@ struct SparseMatrixProduct {
   }
 };
 
-struct SameIds {
+struct SameIds : CheckOp<trait::data_dependent> {
   static constexpr const char* name = "same_ids";
-  static constexpr Traits traits = trait::check | trait::dynamic_node;
   static constexpr void run(auto& context, Index& y, auto expected, auto given) {
     for (Index k = 0; k < expected.extent[0]; ++k)
       if (expected(k) != given(k))

@@ -9,9 +9,7 @@
 namespace pullback::detail {
 
 template <class D>
-struct OverEntries {
-  static constexpr Traits traits =
-      trait::costly | trait::masks | trait::dynamic_node | trait::has_pull | trait::has_push;
+struct OverEntries : KernelOp<trait::costly | trait::masks | trait::data_dependent | trait::has_push> {
   static constexpr Value factor(const Site& in, int k) { return in[k].with_mask(in.attribute != 0); }
   static constexpr Value of(Handle auto a, Value b, Value rows, Value columns, const Values& shape) {
     const bool guarded = a.masked || b.masked;
@@ -21,7 +19,7 @@ struct OverEntries {
   static constexpr Value push(const V* tangents, V y, const Site& in) {
     const V by_first = tangents[0] ? of(tangents[0], factor(in, 1), in[2], in[3], y.shape()) : V{};
     const V by_second = tangents[1] ? of(V(factor(in, 0)), tangents[1], in[2], in[3], y.shape()) : V{};
-    return !by_first ? by_second : !by_second ? by_first : by_first + by_second;
+    return sum_of_present(by_first, by_second);
   }
 };
 

@@ -3,8 +3,8 @@
 // Only their members are used, so a program without them does not pay for <Eigen/SparseCore>.
 #pragma once
 
-#include "pullback/core/borrowed.hpp"
 #include "pullback/ops/sparse/sparse.hpp"
+#include "pullback/trace/borrowed.hpp"
 
 namespace Eigen {
 template <typename Scalar, int Options, typename StorageIndex>
@@ -51,7 +51,7 @@ void for_each_outer(const Matrix& x, auto visit) {
 }
 
 template <class Matrix, Field field>
-auto read_field(const Matrix& x, const Keeper& keeper) {
+auto read_field(const Matrix& x, const Arena& arena) {
   using Given = std::conditional_t<field == Field::values, typename Matrix::Scalar, typename Matrix::StorageIndex>;
   using Stored = Native<type_of<Given>>;
   constexpr bool is_outer = field == (Matrix::IsRowMajor ? Field::rows : Field::columns);
@@ -64,7 +64,7 @@ auto read_field(const Matrix& x, const Keeper& keeper) {
       return dense_view(const_cast<Given*>(given) + (x.outerIndexPtr() ? *x.outerIndexPtr() : 0), Order::row_major,
                         count);
   }
-  const auto kept = dense_view(keeper.array<Stored>(count), Order::row_major, count);
+  const auto kept = dense_view(arena.array<Stored>(count), Order::row_major, count);
   Stored* next = kept.data;
   for_each_outer(x, [&](Index outer, Index first, Index last) {
     if constexpr (is_outer) next = std::fill_n(next, last - first, Stored(outer));
@@ -76,7 +76,7 @@ auto read_field(const Matrix& x, const Keeper& keeper) {
 // Makes x the matrix with these distinct entries. If it has their pattern already, only its values change.
 template <EigenSparse Matrix, class T, Id Int>
 void write_entries(Matrix& x, const View<T, 1>& values, const View<Int, 1>& rows, const View<Int, 1>& columns,
-                   Index row_count, Index column_count, const Keeper& keeper) {
+                   Index row_count, Index column_count, const Arena& arena) {
   const View<Int, 1>& outer = Matrix::IsRowMajor ? rows : columns;
   const View<Int, 1>& inner = Matrix::IsRowMajor ? columns : rows;
   const Index count = values.size();
@@ -95,8 +95,8 @@ void write_entries(Matrix& x, const View<T, 1>& values, const View<Int, 1>& rows
   };
   if (fits([](Index k) { return k; })) return;
 
-  auto* order = keeper.array<Index>(count);
-  auto* spare = keeper.array<Index>(count);
+  auto* order = arena.array<Index>(count);
+  auto* spare = arena.array<Index>(count);
   sort_order(order, spare, inner);
   sort_by_key(order, spare, outer);
   if (fits([order](Index k) { return order[k]; })) return;
@@ -140,12 +140,12 @@ struct Plain<FieldOf<Matrix, field, borrowed>> : Borrowing<borrowed> {
   using Form = std::conditional_t<is_extent, form::Scalar<Type::i64>, form::Dense<type, Kind::array, dynamic, 1>>;
   using Owned = std::conditional_t<is_extent, Index, Eigen::Array<Native<type>, Eigen::Dynamic, 1>>;
 
-  static auto view(const Part& x, const Keeper& keeper) {
-    if constexpr (borrowed) keeper.copy(x.matrix);
-    if constexpr (!is_extent) return read_field<Matrix, field>(*x.matrix, keeper);
+  static auto view(const Part& x, const Arena& arena) {
+    if constexpr (borrowed) arena.copy(x.matrix);
+    if constexpr (!is_extent) return read_field<Matrix, field>(*x.matrix, arena);
     else
       return as_view(
-          *const_cast<Index*>(keeper.copy(Index(field == Field::row_count ? x.matrix->rows() : x.matrix->cols()))));
+          *const_cast<Index*>(arena.copy(Index(field == Field::row_count ? x.matrix->rows() : x.matrix->cols()))));
   }
 
   // As an output, the first part takes the results of all five.
@@ -156,8 +156,8 @@ struct Plain<FieldOf<Matrix, field, borrowed>> : Borrowing<borrowed> {
     if constexpr (field == Field::values) for_each_outer(*x.matrix, [&end](Index, Index, Index last) { end = last; });
     return dense_view(values, Order::row_major, end);
   }
-  static void assemble(const Part& x, const Keeper& keeper, const auto&... result) {
-    write_entries(const_cast<Matrix&>(*x.matrix), result..., keeper);
+  static void assemble(const Part& x, const Arena& arena, const auto&... result) {
+    write_entries(const_cast<Matrix&>(*x.matrix), result..., arena);
   }
 };
 

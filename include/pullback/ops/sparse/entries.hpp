@@ -7,15 +7,14 @@
 namespace pullback::detail {
 
 // y[k] = x[ids_0[k], ids_1[k], ...]
-struct GatherPoints {
+struct GatherPoints : SourceOp<trait::linear | trait::masks | trait::data_dependent> {
   static constexpr const char* name = "gather_points";
-  static constexpr Traits traits = trait::source | moves_slices;
+  static constexpr bool moves_slices = false;
   template <class T, int Rank>
   static constexpr void block(auto& /*context*/, const Block<1>& block, T* y, View<T, Rank> x, auto... ids) {
     for_each_point(x, block, [y](Index i, const T& element) { y[i] = element; }, ids...);
   }
-  static constexpr bool by_packs = true;
-  template <int width, bool /*drops*/>
+  template <int width, const Step& /*ids_step*/>
   PULLBACK_INLINE static void move_pack(auto* x, auto* ids, auto* y) {
     gather_pack<width, false>(x, ids, y);
   }
@@ -25,21 +24,20 @@ struct GatherPoints {
 };
 
 // Input 1, with input 0's element k added at [ids_0[k], ids_1[k], ...].
-struct AddPoints {
+struct AddPoints : SinkOp<trait::updates | trait::linear | trait::data_dependent> {
   static constexpr const char* name = "add_points";
-  static constexpr Traits traits = trait::sink | trait::updates | trait::linear | trait::dynamic_node | trait::has_pull;
+  static constexpr bool moves_slices = false;
   template <class T, int Rank>
   static constexpr void consume(auto& /*context*/, const Block<1>& block, View<T, Rank> y, const T* values,
                                 auto... ids) {
     for_each_point(y, block, [values](Index i, T& element) { element = math::add(element, values[i]); }, ids...);
   }
-  static constexpr bool adds = true;
+  static constexpr auto long_sums = LongSums::in_double;
   static Index longest_sum(auto& context, const Block<1>& /*block*/, auto y, auto... ids) {
     int axis = 0;
     return std::min({most_repeats(context, ids, y.extent[axis++])...});
   }
-  static constexpr bool by_packs = true;
-  template <int width, bool /*drops*/>
+  template <int width, const Step& /*ids_step*/>
   PULLBACK_INLINE static void move_pack(auto* y, auto* ids, auto* values) {
     scatter_add_pack<width, false>(y, ids, values);
   }
@@ -64,9 +62,8 @@ constexpr Value add_points(Handle auto values, Value base, const Values& ids) {
 }
 
 // The ids along one axis of a sparse tensor, fit to index a dense axis. One of size 1 may be stretched.
-struct DenseIds {
+struct DenseIds : ViewOp<trait::check | trait::no_derivative> {
   static constexpr const char* name = "dense_ids";
-  static constexpr Traits traits = trait::view | trait::check;
   static constexpr std::int64_t may_stretch = 16;
   template <Id Int>
   static constexpr Int zero = 0;
@@ -115,9 +112,8 @@ struct Entries {
 };
 
 // Numbers the distinct keys in ascending order. With the attribute set, the numbers need only be small.
-struct KeyRanks {
+struct KeyRanks : KernelOp<trait::data_dependent | trait::no_derivative> {
   static constexpr const char* name = "rank_keys";
-  static constexpr Traits traits = trait::dynamic_node;
   static constexpr void run(auto& context, View<Index, 1> y, View<Index, 1> keys) {
     if (context.attribute != 0 && range_of(keys).greatest <= 2 * y.size()) return copy_array(y, keys);
     const auto order = dense_view(context.template scratch<Index>(y.size()), Order::row_major, y.size());

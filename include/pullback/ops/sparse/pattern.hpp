@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
-#include "pullback/core/structure.hpp"
-#include "pullback/core/tensor.hpp"
 #include "pullback/kernels/ids.hpp"
+#include "pullback/operands/structure.hpp"
+#include "pullback/operands/tensor.hpp"
 
 namespace pullback {
 namespace detail {
@@ -23,8 +23,8 @@ struct Plain<SharedIds<Int>> {
   using Form = form::Tensor<Type::i32, 1>;
   using Owned = Tensor<Int, 1>;
   static constexpr bool borrows = true;
-  static View<Int, 1> view(const SharedIds<Int>& x, const Keeper& keeper) {
-    const auto& ids = *keeper.copy(x)->ids;  // The pattern may be a local that dies before the program runs.
+  static View<Int, 1> view(const SharedIds<Int>& x, const Arena& arena) {
+    const auto& ids = *arena.copy(x)->ids;  // The pattern may be a local that dies before the program runs.
     return dense_view(const_cast<Int*>(ids.data()), Order::row_major, ids.size());
   }
 };

@@ -6,8 +6,8 @@
 
 #include <tuple>
 
-#include "pullback/core/binder.hpp"
-#include "pullback/core/tensor.hpp"
+#include "pullback/call/record.hpp"
+#include "pullback/operands/tensor.hpp"
 #include "pullback/ops/shape.hpp"
 
 namespace pullback {
@@ -57,30 +57,14 @@ constexpr auto form_at_rank() {
 template <class F, int Rank, Type type = F::type>
 using AtRank = decltype(form_at_rank<F, Rank, type>());
 
-// `record`, for a recipe that gives a bundle. The result is a tuple.
-template <class Recipe, class... Form>
-struct RecordingSeveral {
-  constexpr auto operator()(const auto&... x) const {
-    if constexpr ((Traced<std::remove_cvref_t<decltype(x)>> || ...)) {
-      const auto all = record<Recipe, form::Bundle>(x...);
-      return [&]<int... k>(std::integer_sequence<int, k...>) {
-        return std::tuple{record<Unbundling<k>, Form>(all)...};
-      }(std::make_integer_sequence<int, sizeof...(Form)>{});
-    } else {
-      return Immediate<std::remove_cvref_t<decltype(x)>...>::run(*this, x...);
-    }
-  }
-};
-
 template <Handle... V>
 constexpr Values indices_of(V... n) {
   return {converted(n, Type::i64)...};
 }
 
 // The number of elements of a shape from the user.
-struct Volume {
+struct Volume : CheckOp<trait::shape_check> {
   static constexpr const char* name = "volume";
-  static constexpr Traits traits = trait::check | trait::shape_check;
   static constexpr void run(auto& context, Index& y, std::same_as<Index> auto... n) {
     y = checked_size(context.label, std::array{n...}, 1);
   }
@@ -107,9 +91,8 @@ constexpr std::int64_t known_axes(const Values& named, int rank) {
 
 // The axis at one position, once the named axes lead and the others follow in order. The attribute's hexadecimal
 // digits are the rank and the position.
-struct AxisAt {
+struct AxisAt : CheckOp<trait::shape_check> {
   static constexpr const char* name = "axis";
-  static constexpr Traits traits = trait::check | trait::shape_check;
   static constexpr Index among(const Index* named, int count, std::int64_t set, int position) {
     if (position < count) return named[position];
     for (int axis = 0, next = count;; ++axis)
@@ -159,9 +142,8 @@ constexpr Values inverse_order(V any, const Values& order) {
 }
 
 // Axis k of the result is the one that input k + 1 names.
-struct Rearrange {
+struct Rearrange : ViewOp<trait::linear> {
   static constexpr const char* name = "permute";
-  static constexpr Traits traits = trait::view | trait::linear | trait::has_pull;
   template <class T, int Rank>
   static constexpr View<T, Rank> view(auto& /*context*/, View<T, Rank> /*y*/, View<T, Rank> x, auto... axis) {
     return {x.data, {x.extent[axis]...}, {x.stride[axis]...}};

@@ -54,7 +54,7 @@ template <detail::Operand A>
 auto eigh(const A& a) {
   using namespace detail;
   using T = RealOnTape<A>;
-  auto both = Immediate<A>::run(SymmetricEigen{}, a);
+  auto both = call_now(SymmetricEigen{}, a);
   const auto& [w, v] = both;
   const Index n = w.size();
   Tape<T>* const tape = Tape<T>::of(joint_key(w));

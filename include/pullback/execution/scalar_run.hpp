@@ -1,0 +1,87 @@
+// Runs the instructions of one run of scalar steps.
+#pragma once
+
+#include <array>
+
+#include "pullback/execution/registers.hpp"
+#include "pullback/passes/scalar_code.hpp"
+
+namespace pullback::detail {
+
+template <class Source>
+inline constexpr ScalarCode<unsigned(Source::program.size)> scalar_code =
+    ScalarCoder<unsigned(Source::program.size)>(Source::program, Source::plan.places, Source::plan.actions,
+                                                Source::plan.action_count, Source::plan.order)
+        .code;
+
+// Cut to size, since an unoptimised build keeps it.
+template <class Source>
+inline constexpr auto constant_table = [] {
+  std::array<std::int64_t, std::size_t(scalar_code<Source>.constant_count)> table{};
+  for (std::size_t k = 0; k < table.size(); ++k) table[k] = scalar_code<Source>.constants[k];
+  return table;
+}();
+
+// `Cells` are the machine's scalars.
+template <class Registers, class Cells>
+struct ScalarFrame {
+  Registers registers;
+  Cells* cells;
+  const std::int64_t* constants;
+};
+
+// D on `count` consecutive registers at once, in place.
+template <class D, int count, class T>
+PULLBACK_INLINE constexpr void apply_together(T& a, T& b, T& c, T& d) {
+  const auto set = [&](T first, T second, T third, T fourth) PULLBACK_INLINE_LAMBDA {
+    a = first, b = second, c = third;
+    if constexpr (count == 4) d = fourth;
+  };
+  if (std::is_constant_evaluated()) return set(D::apply(a), D::apply(b), D::apply(c), D::apply(d));
+  if constexpr (4 * sizeof(T) <= pack_bytes) {
+    const auto y = D::apply(Pack<T, 4>{a, b, c, d});
+    set(y[0], y[1], y[2], y[3]);
+  } else {
+    const auto low = D::apply(Pack<T, 2>{a, b});
+    const auto high = D::apply(Pack<T, 2>{c, d});
+    set(low[0], low[1], high[0], high[1]);
+  }
+}
+
+template <Name op, std::uint32_t types, class Frame>
+PULLBACK_INLINE constexpr void execute_scalar(Frame& frame, std::uint64_t registers) {
+  constexpr auto type = Type(types & 15);
+  constexpr int together = int(types >> together_shift);
+  auto& r = frame.registers;
+  [[maybe_unused]] const int y = int(registers & 0xffff);
+  [[maybe_unused]] const int x = int(registers >> 16 & 0xffff);
+  if constexpr (op == transfer::load) cell<type>(r, y) = cell<type>(*frame.cells, x);
+  else if constexpr (op == transfer::store) cell<type>(*frame.cells, y) = cell<type>(r, x);
+  else if constexpr (op == transfer::constant) cell<type>(r, y) = constant_value<Native<type>>(frame.constants[x]);
+  else if constexpr (op == transfer::copy) cell<type>(r, y) = cell<type>(r, x);
+  else if constexpr (together == 0) execute<op, types>(r, registers);
+  else
+    apply_together<AppliedAs<op, types>, together>(cell<type>(r, y), cell<type>(r, y + 1), cell<type>(r, y + 2),
+                                                   cell<type>(r, together == 4 ? y + 3 : y));
+}
+
+template <class Source, int action, class Positions = UpTo<scalar_code<Source>.runs[action].count>>
+struct ScalarSteps;
+template <class Source, int action, int... k>
+struct ScalarSteps<Source, action, std::integer_sequence<int, k...>> {
+  static constexpr ScalarRun own = scalar_code<Source>.runs[action];
+  // A function that is inlined is optimised once more in each caller, which a long run is not worth.
+  static constexpr bool is_long = own.count > 256;
+
+  template <class Cells>
+  PULLBACK_INLINE static constexpr void run(Cells& cells) {
+    constexpr const Instruction* code = scalar_code<Source>.at + own.first;
+    ScalarFrame<Banks<Scalars, rounded_counts(own.registers)>, Cells> frame;
+    frame.cells = &cells, frame.constants = constant_table<Source>.data();
+    // A braced list has no limit on its length, as a fold has.
+    [[maybe_unused]] const char done[] = {
+        (execute_scalar<code[k].op, code[k].types>(frame, code[k].registers), char{})...};
+  }
+};
+
+}  // namespace pullback::detail
