@@ -14,6 +14,7 @@ target_compile_features(pullback INTERFACE cxx_std_20)
 target_include_directories(pullback INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(pullback INTERFACE Eigen3::Eigen Boost::headers)
+include(cmake/generate.cmake)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" pullback_is_top_level)
 option(PULLBACK_INSTALL "Generate the install rules" ${pullback_is_top_level})
@@ -21,7 +22,7 @@ if(PULLBACK_INSTALL)
   include(cmake/install.cmake)
 endif()
 
-# A project that includes this one gets the target above and nothing more.
+# A project that includes this one gets the target and the function above, and nothing more.
 if(NOT pullback_is_top_level)
   return()
 endif()

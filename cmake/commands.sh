@@ -30,5 +30,5 @@ require_for_tests() {
 
 # The project's C++ files. The hand-written baselines are a fixed yardstick and keep their own format.
 sources() {
-  git ls-files --cached --others --exclude-standard '*.hpp' '*.cpp' ':!benchmarks/baselines'
+  git ls-files --cached --others --exclude-standard '*.hpp' '*.cpp' '*.cu' ':!benchmarks/baselines'
 }

@@ -8,8 +8,8 @@ install(EXPORT pullbackTargets NAMESPACE pullback:: DESTINATION ${package_dir})
 
 # Before 1.0 a minor release may break its users.
 write_basic_package_version_file(pullbackConfigVersion.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
-install(FILES cmake/pullbackConfig.cmake cmake/dependencies.cmake ${PROJECT_BINARY_DIR}/pullbackConfigVersion.cmake
-        DESTINATION ${package_dir})
+install(FILES cmake/pullbackConfig.cmake cmake/dependencies.cmake cmake/generate.cmake
+              ${PROJECT_BINARY_DIR}/pullbackConfigVersion.cmake DESTINATION ${package_dir})
 
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig
            OUTPUT_VARIABLE pkgconfig_to_prefix)

@@ -1,7 +1,7 @@
 # Fails if a header under INCLUDE (include/pullback) includes one from a folder after its own in this list.
 cmake_minimum_required(VERSION 3.20)
 set(layers support kernels program primitives passes execution scopes operands trace call ops transforms control tape
-           adapters)
+           generate adapters)
 
 file(GLOB_RECURSE headers RELATIVE ${INCLUDE} ${INCLUDE}/*.hpp)
 list(FILTER headers INCLUDE REGEX /)

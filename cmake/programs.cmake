@@ -1,8 +1,9 @@
 # What the project's own programs (tests, examples, benchmarks) share: warnings, file discovery and needs.
 #
 # A source file states what is special about it in a comment near its top, and so never needs a line of CMake:
-#   // Needs: ceres, nist       any of ceres, lbfgspp, nlopt, ipopt, mpi, openmp, nist; skipped where one is absent
+#   // Needs: ceres, nist       any that find_need below knows; skipped where one is absent
 #   // Flags: -O2 -mavx2        extra compiler flags
+#   // Generator: dir/NAME.cpp  the program, relative to this file, that prints its header "generated/NAME.hpp"
 set(CMAKE_CXX_STANDARD 20 CACHE STRING "The C++ standard of the project's own programs")
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -73,6 +74,18 @@ function(find_need name)
     find_package(OpenMP QUIET COMPONENTS CXX)
     set(found ${OpenMP_CXX_FOUND})
     set(libraries OpenMP::OpenMP_CXX)
+  elseif(name MATCHES "^(sophus|manif|pinocchio|casadi)$")
+    # Their headers suffice, but for CasADi. `./dev bench --peers` installs them under this prefix.
+    set(prefix $ENV{PULLBACK_ROBOTICS_PREFIX})
+    find_path(${name}_INCLUDE_DIR NAMES ${name}/se3.hpp ${name}/fwd.hpp ${name}/${name}.h ${name}/${name}.hpp
+              HINTS ${prefix}/include)
+    set(found ${${name}_INCLUDE_DIR})
+    set(includes ${found})
+    if(name STREQUAL sophus)
+      set(options -DSOPHUS_USE_BASIC_LOGGING)
+    elseif(name STREQUAL casadi)
+      set(libraries -L${found}/../lib -Wl,-rpath,${found}/../lib casadi)
+    endif()
   elseif(name STREQUAL nist)
     if(IS_DIRECTORY ${PULLBACK_NIST_DIR})
       set(found TRUE)
@@ -87,6 +100,29 @@ function(find_need name)
     target_compile_options(need_${name} INTERFACE ${options})
     target_link_libraries(need_${name} INTERFACE ${libraries})
   endif()
+endfunction()
+
+# Sets `result` to the targets of the headers that `declaring_file` has generated. Lint needs them all, and so builds the
+# target generated_headers.
+add_custom_target(generated_headers)
+function(add_generators result declaring_file)
+  read_declaration(generators ${declaring_file} Generator)
+  cmake_path(GET declaring_file PARENT_PATH folder)
+  set(targets "")
+  foreach(generator IN LISTS generators)
+    cmake_path(GET generator STEM stem)
+    list(APPEND targets generated_${stem})
+    if(TARGET generated_${stem})
+      continue()
+    endif()
+    read_declaration(needs ${folder}/${generator} Needs)
+    list(TRANSFORM needs PREPEND need_)
+    pullback_generate(generated_${stem} SOURCES ${folder}/${generator} HEADER generated/${stem}.hpp LIBRARIES strict ${needs})
+    # It runs once, so its compile time is all that counts.
+    set_source_files_properties(${folder}/${generator} PROPERTIES COMPILE_OPTIONS -O0)
+    add_dependencies(generated_headers generated_${stem}_header)
+  endforeach()
+  set(${result} ${targets} PARENT_SCOPE)
 endfunction()
 
 # Builds `source` as the program `name`, under the needs and flags that `declaring_file` states. Where a need is absent
@@ -106,7 +142,8 @@ function(add_program name source declaring_file)
 
   add_executable(${name} ${source})
   list(TRANSFORM needs PREPEND need_)
-  target_link_libraries(${name} PRIVATE strict ${needs})
+  add_generators(generated ${declaring_file})
+  target_link_libraries(${name} PRIVATE strict ${needs} ${generated})
   # On the source, so that they follow, and override, the target's flags.
   set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${flags}")
 endfunction()

@@ -1,4 +1,4 @@
-# What find_package(pullback) runs. It defines the target pullback::pullback.
+# What find_package(pullback) runs. It defines the target pullback::pullback and the function pullback_generate.
 include("${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake")
 if(pullback_missing)
   set(pullback_FOUND FALSE)
@@ -6,3 +6,4 @@ if(pullback_missing)
   return()
 endif()
 include("${CMAKE_CURRENT_LIST_DIR}/pullbackTargets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/generate.cmake")

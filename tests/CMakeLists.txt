@@ -3,15 +3,15 @@
 #   conformance/FAMILY_ops.cpp    runners for the cases of conformance/cases/FAMILY.json
 #   compile_fail/*.cpp            programs that must be refused with one sentence
 #   ../README.md, ../docs/*.md    the manual's code blocks, one program per page
-# A file with needs or flags (see cmake/programs.cmake), or a #define above its includes, is a program of its own.
+# A file with needs, flags or a generator (see cmake/programs.cmake), or a #define above its includes, is a program of its own.
 find_package(Threads REQUIRED)
 include_directories(.)
 link_libraries(strict Threads::Threads)
 
 # Sets `result` to whether `source` must be compiled without the precompiled header.
 function(stands_alone result source)
-  file(STRINGS ${source} marks REGEX "^(//|<!--) (Needs|Flags):|^#(define|undef|include) ")
-  if(marks MATCHES "^#(define|undef)|(Needs|Flags):")
+  file(STRINGS ${source} marks REGEX "^(//|<!--) (Needs|Flags|Generator):|^#(define|undef|include) ")
+  if(marks MATCHES "^#(define|undef)|(Needs|Flags|Generator):")
     set(${result} TRUE PARENT_SCOPE)
   else()
     set(${result} FALSE PARENT_SCOPE)

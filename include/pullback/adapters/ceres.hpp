@@ -11,6 +11,7 @@
 
 PULLBACK_DETAIL_BEGIN_QUIET
 
+#include "pullback/adapters/ceres_functor.hpp"
 #include "pullback/adapters/objective.hpp"
 
 namespace pullback {
@@ -130,7 +131,7 @@ class CeresFunction final : public ceres::FirstOrderFunction {
 // A new cost function with the residuals `f(blocks..., data...)`, for a `ceres::Problem` to own. The numbers are those
 // of `ceres::AutoDiffCostFunction`: how many residuals, and then the size of each block, which f gets as a vector.
 template <int Residuals, int... BlockSize, class F, detail::Operands... Data>
-  requires(Residuals > 0)
+  requires(Residuals > 0 && !detail::CeresFunctor<F, BlockSize...>)
 [[nodiscard]] ceres::CostFunction* ceres_cost(const F& f, const Data&... data) {
   return detail::new_ceres_cost<Residuals, BlockSize...>(Residuals, f, data...);
 }

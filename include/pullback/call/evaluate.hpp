@@ -5,6 +5,7 @@
 #include "pullback/call/program_for.hpp"
 #include "pullback/execution/actions.hpp"
 #include "pullback/operands/tensor.hpp"
+#include "pullback/support/host_only.hpp"
 
 namespace pullback::detail {
 
@@ -15,6 +16,7 @@ using IsStdArray = std::bool_constant<requires { Plain<T>::literal; }>;
 
 template <class F, class Targets, Operands... A>
 PULLBACK_INLINE constexpr void evaluate_into(const F& f, Workspace& work, Targets& targets, const A&... arguments) {
+  PULLBACK_DETAIL_HOST_ONLY;
   Memory memory(work);
   const auto run = [&]<class Source, class Results>(const Recorder* recorder,
                                                     const int* handles) PULLBACK_INLINE_LAMBDA {

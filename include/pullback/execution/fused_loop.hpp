@@ -25,7 +25,7 @@ struct BlockSize {
 
 template <class Machine, int action>
 struct FusedLoop {
-  static constexpr const Program& program = Machine::program;
+  static constexpr const auto& program = Machine::program;
   static constexpr Action members = Machine::plan.actions[action];
   static constexpr LoopLayout<unsigned(members.count)> code{program, Machine::plan.places,
                                                             Machine::plan.order + members.first};

@@ -11,7 +11,7 @@ namespace pullback::detail {
 
 template <class Loop, class Machine, int width>
 struct LoopThreads {
-  static constexpr const Program& program = Machine::program;
+  static constexpr const auto& program = Machine::program;
   static constexpr const auto& code = Loop::code;
   using Totals = typename LoopBody<Loop, width>::Totals;
 

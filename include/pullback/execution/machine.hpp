@@ -56,7 +56,7 @@ template <class PlannedProgram, bool may_be_constant>
 class Machine {
  public:
   using Source = PlannedProgram;
-  static constexpr const Program& program = Source::program;
+  static constexpr const auto& program = Source::program;
   static constexpr const auto& plan = Source::plan;
   static constexpr bool literal = may_be_constant;
 

@@ -69,6 +69,16 @@ inline constexpr int lanes = 1;
 template <Packed V>
 inline constexpr int lanes<V> = static_cast<int>(sizeof(V) / sizeof(ElementOf<V>));
 
+// The lanes i of a and b laid end to end.
+template <int... i, Packed V>
+PULLBACK_INLINE Pack<ElementOf<V>, sizeof...(i)> shuffled(V a, V b) {
+#ifdef __NVCC__  // It loses the dots of a builtin's arguments.
+  return Pack<ElementOf<V>, sizeof...(i)>{(i < lanes<V> ? a : b)[i % lanes<V>]...};
+#else
+  return __builtin_shufflevector(a, b, i...);
+#endif
+}
+
 // What comparing two values of V gives: bool, or an integer pack whose lanes are 0 or -1.
 template <class V>
 using MaskOf = decltype(V{} == V{});

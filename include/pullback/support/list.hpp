@@ -19,6 +19,9 @@ class List {
   constexpr List(List&& other) noexcept { swap(other); }
   constexpr List& operator=(List other) noexcept {
     swap(other);
+#ifdef __NVCC__  // In a constant expression, it does not destroy a parameter that was made from braces.
+    List().swap(other);
+#endif
     return *this;
   }
   constexpr ~List() { delete[] items_; }

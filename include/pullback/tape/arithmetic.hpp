@@ -21,7 +21,7 @@ inline constexpr int max_leaves = 12;
 template <class Recipe, class T, int arity, unsigned active>
 struct Linearised {
   using Rule = Slopes<Recipe, T, arity>;
-  static constexpr const SlopeListing& listing = Rule::listing;
+  static constexpr const auto& listing = Rule::listing;
   static constexpr bool is_polynomial = listing.is_polynomial;
 
   static constexpr bool varies(int i) { return (active >> i & 1) != 0 && listing.slope[i] != SlopeListing::absent; }

@@ -54,6 +54,11 @@ template <class... X>
 concept AnyOnTape = (any_leaf<IsOnTape, std::remove_cvref_t<X>>() || ...);
 
 template <class X>
+using IsSymbolic = std::bool_constant<requires { typename Plain<X>::Symbol; }>;
+template <class... X>
+concept AnySymbolic = (any_leaf<IsSymbolic, std::remove_cvref_t<X>>() || ...);
+
+template <class X>
 using IsSingleOnTape = std::bool_constant<requires { requires std::same_as<typename Plain<X>::Real, float>; }>;
 template <class X>
 using IsDoubleOnTape = std::bool_constant<requires { requires std::same_as<typename Plain<X>::Real, double>; }>;

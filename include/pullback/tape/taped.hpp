@@ -212,7 +212,7 @@ class Taped {
   template <class... A>
   auto operator()(const A&... arguments) const {
     if constexpr (AnyTraced<A...>) return trace_taped(f_, Originals<>{}, UpTo<sizeof...(A)>{}, arguments...);
-    else if constexpr (AnyOnTape<A...> || sizeof...(A) == 0) return function()(arguments...);
+    else if constexpr (AnyOnTape<A...> || AnySymbolic<A...> || sizeof...(A) == 0) return function()(arguments...);
     else return pullback::eval(*this)(arguments...);
   }
 
@@ -277,7 +277,7 @@ inline constexpr bool is_plain_call<Transform<Evaluation, Taped<F>>, A...> =
     requires { requires OfOnePrecision<std::remove_cvref_t<std::invoke_result_t<const F&, const A&...>>>; };
 
 template <class Function, class... A>
-  requires(is_taped<Function> && !AnyTraced<A...> && !AnyOnTape<A...>)
+  requires(is_taped<Function> && !AnyTraced<A...> && !AnyOnTape<A...> && !AnySymbolic<A...>)
 struct Interception<Function, A...> {
   static constexpr bool applies = true;
   static auto call(const Function& f, const A&... arguments) {

@@ -55,6 +55,15 @@ concept Arithmetic = std::is_arithmetic_v<std::remove_cvref_t<X>> || std::is_enu
 template <class... X>
 concept VarOperands = (VarLike<X> || ...) && ((VarLike<X> || Arithmetic<X>) && ...);
 
+// The scalar of generate/, which shares the tape's care for Eigen's algorithms.
+template <class X>
+inline constexpr bool is_symbolic = false;
+template <class X>
+concept Symbolic = is_symbolic<std::remove_cvref_t<X>>;
+// A real scalar whose zero may have a slope.
+template <class X>
+concept Sloped = VarLike<X> || Symbolic<X>;
+
 template <class... R>
 constexpr auto shared_precision() {
   constexpr bool single = (std::same_as<R, float> || ...);

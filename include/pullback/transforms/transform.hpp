@@ -13,7 +13,8 @@ struct Into {
   Group<Out...> outputs;
 
   template <class... A>
-  constexpr void operator()(const A&... arguments) const {
+  PULLBACK_DETAIL_ENTRY_POINT constexpr void operator()(const A&... arguments) const {
+    PULLBACK_DETAIL_HOST_ONLY;
     static_assert((Operands<A> && ...) && !AnyTraced<A...>,
                   "pullback: .into takes plain numbers, arrays, tuples and structs adapted with PULLBACK_STRUCT.");
     Group<Out...> targets = outputs;
@@ -44,7 +45,8 @@ class Transform {
   constexpr explicit Transform(const F& f) : f_(f) {}
 
   template <class... A>
-  constexpr auto operator()(const A&... arguments) const {
+  PULLBACK_DETAIL_ENTRY_POINT constexpr auto operator()(const A&... arguments) const {
+    PULLBACK_DETAIL_HOST_ONLY;
     if constexpr (Intercepted<Transform, A...>) {
       return Interception<Transform, A...>::call(*this, arguments...);
     } else if constexpr (!(Operands<A> && ...)) {

@@ -16,14 +16,14 @@ using LaneIndices = std::make_integer_sequence<int, lanes<V>>;
 template <Packed V, int... i>
 PULLBACK_INLINE void transpose_fours(V* v, std::integer_sequence<int, i...> /*lanes*/) {
   constexpr int n = lanes<V>;
-  const V a = __builtin_shufflevector(v[0], v[1], (i % 2 == 0 ? i : n + i - 1)...);
-  const V b = __builtin_shufflevector(v[0], v[1], (i % 2 == 0 ? i + 1 : n + i)...);
-  const V c = __builtin_shufflevector(v[2], v[3], (i % 2 == 0 ? i : n + i - 1)...);
-  const V d = __builtin_shufflevector(v[2], v[3], (i % 2 == 0 ? i + 1 : n + i)...);
-  v[0] = __builtin_shufflevector(a, c, (i % 4 < 2 ? i : n + i - 2)...);
-  v[1] = __builtin_shufflevector(b, d, (i % 4 < 2 ? i : n + i - 2)...);
-  v[2] = __builtin_shufflevector(a, c, (i % 4 < 2 ? i + 2 : n + i)...);
-  v[3] = __builtin_shufflevector(b, d, (i % 4 < 2 ? i + 2 : n + i)...);
+  const V a = shuffled<(i % 2 == 0 ? i : n + i - 1)...>(v[0], v[1]);
+  const V b = shuffled<(i % 2 == 0 ? i + 1 : n + i)...>(v[0], v[1]);
+  const V c = shuffled<(i % 2 == 0 ? i : n + i - 1)...>(v[2], v[3]);
+  const V d = shuffled<(i % 2 == 0 ? i + 1 : n + i)...>(v[2], v[3]);
+  v[0] = shuffled<(i % 4 < 2 ? i : n + i - 2)...>(a, c);
+  v[1] = shuffled<(i % 4 < 2 ? i : n + i - 2)...>(b, d);
+  v[2] = shuffled<(i % 4 < 2 ? i + 2 : n + i)...>(a, c);
+  v[3] = shuffled<(i % 4 < 2 ? i + 2 : n + i)...>(b, d);
 }
 
 // Groups of four elements that lie `step` apart.
@@ -40,7 +40,7 @@ PULLBACK_INLINE V load_fours(const ElementOf<V>* from, Index step, std::integer_
     if constexpr (sizeof(V) == 64)
       return V(_mm512_maskz_insertf64x4(0xff, _mm512_castpd256_pd512(__m256d(low)), __m256d(high), 1));
 #endif
-    return __builtin_shufflevector(low, high, i...);
+    return shuffled<i...>(low, high);
   }
 }
 

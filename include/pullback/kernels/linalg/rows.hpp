@@ -41,7 +41,7 @@ PULLBACK_INLINE void store_strip(T* to, Strip<T> v) {
 
 template <Packed V, int... lane>
 PULLBACK_INLINE V times_i(V v, std::integer_sequence<int, lane...> /*lanes*/) {
-  return __builtin_shufflevector(v, v, (lane ^ 1)...) * V{ElementOf<V>(lane % 2 * 2 - 1)...};
+  return shuffled<(lane ^ 1)...>(v, v) * V{ElementOf<V>(lane % 2 * 2 - 1)...};
 }
 
 // c - s v

@@ -25,16 +25,28 @@ template <class T>
 VarKey joint_key(const std::complex<Var<T>>& z) {
   return z.real().key_ | z.imag().key_;
 }
+// What a key is for Symbols: their sum depends on all that they do, and is 0 only for constants.
+template <Symbolic S>
+struct SymbolKey {
+  S sum;
+  SymbolKey operator|(const SymbolKey& other) const { return {sum + other.sum}; }
+  bool operator==(int /*zero*/) const { return sum.is_constant_(); }
+};
+template <Symbolic S>
+SymbolKey<S> joint_key(const S& x) {
+  return {x};
+}
 template <class D>
-VarKey joint_key(const Eigen::DenseBase<D>& x) {
+auto joint_key(const Eigen::DenseBase<D>& x) {
   const auto& stored = x.derived().eval();
-  VarKey all = 0;
+  auto all = joint_key(typename D::Scalar());
   for (Index j = 0; j < stored.cols(); ++j)
-    for (Index i = 0; i < stored.rows(); ++i) all |= joint_key(stored.coeff(i, j));
+    for (Index i = 0; i < stored.rows(); ++i) all = all | joint_key(stored.coeff(i, j));
   return all;
 }
 
-template <OfVars Scalar>
+template <class Scalar>
+  requires OfVars<Scalar> || Symbolic<Scalar>
 bool is_constant_zero(const Scalar& x) {
   return joint_key(x) == 0 && x == Scalar();
 }
@@ -60,8 +72,12 @@ void leave_hole(std::complex<Var<T>>& z, VarKey active, const char* reason) {
   for (Var<T>& part : parts) leave_hole(part, active, reason);
   z = {parts[0], parts[1]};
 }
+template <Symbolic S>
+void leave_hole(S& x, const SymbolKey<S>& active, const char* reason) {
+  x = x.without_slope_(active.sum, reason);
+}
 template <class D>
-void leave_hole(const Eigen::DenseBase<D>& all, VarKey active, const char* reason) {
+void leave_hole(const Eigen::DenseBase<D>& all, const auto& active, const char* reason) {
   auto& x = const_cast<D&>(all.derived());
   for (Index j = 0; j < x.cols(); ++j)
     for (Index i = 0; i < x.rows(); ++i) leave_hole(x.coeffRef(i, j), active, reason);
@@ -138,8 +154,9 @@ using Unguarded =
     Eigen::Matrix<typename M::Scalar, M::RowsAtCompileTime, M::ColsAtCompileTime,
                   int(M::Options) | int(Eigen::DontAlign), M::MaxRowsAtCompileTime, M::MaxColsAtCompileTime>;
 template <class M>
-concept Guarded = OfVars<typename M::Scalar> && std::is_base_of_v<Eigen::PlainObjectBase<M>, M> &&
-                  (int(M::Options) & int(Eigen::DontAlign)) == 0;
+concept Guardable = std::is_base_of_v<Eigen::PlainObjectBase<M>, M> && (int(M::Options) & int(Eigen::DontAlign)) == 0;
+template <class M>
+concept Guarded = OfVars<typename M::Scalar> && Guardable<M>;
 
 template <class M>
 using RealUnder = RealIn<typename Eigen::NumTraits<typename M::Scalar>::Real>;

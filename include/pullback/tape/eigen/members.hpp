@@ -7,10 +7,8 @@
 
 namespace Eigen {
 
-template <class T>
-class JacobiRotation<pullback::Var<T>> {
-  using Scalar = pullback::Var<T>;
-
+template <pullback::detail::Sloped Scalar>
+class JacobiRotation<Scalar> {
  public:
   using RealScalar = Scalar;
 
@@ -31,7 +29,7 @@ class JacobiRotation<pullback::Var<T>> {
   // Diagonalises [[x, y], [y, z]], and tells whether it was not diagonal.
   bool makeJacobi(const Scalar& x, const Scalar& y, const Scalar& z) {
     const Scalar gap = x - z;
-    if (gap == 0 && y == 0) return stay(gap.key_ | y.key_), false;
+    if (gap == 0 && y == 0) return stay(gap, y), false;
     const Scalar tangent = 2 * y / (gap + (gap > 0 ? 1 : -1) * pullback::hypot(gap, 2 * y));
     c_ = pullback::rsqrt(1 + tangent * tangent), s_ = -tangent * c_;
     return y != 0;
@@ -44,15 +42,16 @@ class JacobiRotation<pullback::Var<T>> {
   // Turns (p, q) into (r, 0).
   void makeGivens(const Scalar& p, const Scalar& q, Scalar* r = nullptr) {
     const Scalar length = pullback::hypot(p, q);
-    if (length == 0) stay(q.key_);
+    if (length == 0) stay(q, q);
     else *this = {p / length, -q / length};
     if (r != nullptr) *r = length;
   }
 
  private:
-  void stay(pullback::detail::VarKey active) {
+  void stay(const Scalar& a, const Scalar& b) {
+    using namespace pullback::detail;
     c_ = 1, s_ = 0;
-    pullback::detail::leave_hole(s_, active, "a plane rotation of zeros has no derivative; treat that case apart");
+    leave_hole(s_, joint_key(a) | joint_key(b), "a plane rotation of zeros has no derivative; treat that case apart");
   }
 
   Scalar c_, s_;
@@ -126,13 +125,17 @@ class pullback_matrix_base : public MatrixBase<Derived> {
   constexpr pullback_matrix_base() = default;
   constexpr pullback_matrix_base(const pullback_matrix_base&) = default;
 
+  template <class Plain>
+  static Plain at_zero(Plain unit) {
+    pullback::detail::leave_hole(unit, pullback::detail::joint_key(unit),
+                                 "normalized() has no derivative at zero; take a series there, as for a small angle");
+    return unit;
+  }
+
  private:
   template <class Plain>
   static Plain jumping(Plain unit) {
-    if (unit.isZero(0))
-      pullback::detail::leave_hole(unit, pullback::detail::joint_key(unit),
-                                   "normalized() has no derivative at zero; take a series there, as for a small angle");
-    return unit;
+    return unit.isZero(0) ? at_zero(unit) : unit;
   }
 
   static void rotate(auto x, auto y, const JacobiRotation<Var>& j) {

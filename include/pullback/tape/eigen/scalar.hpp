@@ -9,15 +9,18 @@
 namespace pullback::detail {
 
 // Four products make one statement.
-template <class A, class B>
-[[gnu::noinline]] Var<RealIn<A, B>> dot_of_vars(const A* a, Index a_step, const B* b, Index b_step, Index count) {
+template <class Sum, class A, class B>
+[[gnu::noinline]] Sum dot_product(const A* a, Index a_step, const B* b, Index b_step, Index count) {
   const auto term = [&](Index k) PULLBACK_INLINE_LAMBDA { return a[k * a_step] * b[k * b_step]; };
-  Var<RealIn<A, B>> sum = term(0);
+  Sum sum = term(0);
   Index k = 1;
   for (; k + 4 <= count; k += 4) sum += (term(k) + term(k + 1)) + (term(k + 2) + term(k + 3));
   for (; k < count; ++k) sum += term(k);
   return sum;
 }
+
+template <class A, class B>
+concept SlopedProduct = VarOperands<A, B> || Symbolic<A> || Symbolic<B>;
 
 }  // namespace pullback::detail
 
@@ -83,16 +86,16 @@ struct pullback_product : generic_product_impl_base<Lhs, Rhs, pullback_product<L
       for (Index i = 0; i < a.rows(); ++i)
         visit(i, j,
               a.cols() == 0 ? Scalar()
-                            : pullback::detail::dot_of_vars(a.data() + i * a.rowStride(), a.colStride(),
+                            : pullback::detail::dot_product<Scalar>(a.data() + i * a.rowStride(), a.colStride(),
                                                             b.data() + j * b.colStride(), b.rowStride(), a.cols()));
   }
 };
 
 template <class Lhs, class Rhs>
-  requires pullback::detail::VarOperands<typename Lhs::Scalar, typename Rhs::Scalar>
+  requires pullback::detail::SlopedProduct<typename Lhs::Scalar, typename Rhs::Scalar>
 struct generic_product_impl<Lhs, Rhs, DenseShape, DenseShape, GemmProduct> : pullback_product<Lhs, Rhs> {};
 template <class Lhs, class Rhs>
-  requires pullback::detail::VarOperands<typename Lhs::Scalar, typename Rhs::Scalar>
+  requires pullback::detail::SlopedProduct<typename Lhs::Scalar, typename Rhs::Scalar>
 struct generic_product_impl<Lhs, Rhs, DenseShape, DenseShape, GemvProduct> : pullback_product<Lhs, Rhs> {};
 
 // The arithmetic that one of Eigen's functors stands for.

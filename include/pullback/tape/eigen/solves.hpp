@@ -50,9 +50,13 @@ class GuardedLu : public Lu {
 
   typename Matrix::Scalar determinant() const {
     if (matrix_.size() == 0) return 1;
-    const auto pivots = values_of(this->matrixLU().diagonal()).cwiseAbs().eval();
-    const bool is_regular = pivots.minCoeff() > RealUnder<Matrix>(1e-4) * pivots.maxCoeff();
-    return is_regular ? Lu::determinant() : with_value(determinant_at_any_rank(matrix_), Lu::determinant().value());
+    if constexpr (Symbolic<typename Matrix::Scalar>) {
+      return determinant_of_symbols(matrix_, this->matrixLU().diagonal(), Lu::determinant());
+    } else {
+      const auto pivots = values_of(this->matrixLU().diagonal()).cwiseAbs().eval();
+      const bool is_regular = pivots.minCoeff() > RealUnder<Matrix>(1e-4) * pivots.maxCoeff();
+      return is_regular ? Lu::determinant() : with_value(determinant_at_any_rank(matrix_), Lu::determinant().value());
+    }
   }
 
  private:
@@ -60,7 +64,7 @@ class GuardedLu : public Lu {
 };
 
 template <class M>
-concept GuardedReal = Guarded<M> && VarLike<typename M::Scalar>;
+concept GuardedReal = Sloped<typename M::Scalar> && Guardable<M>;
 
 }  // namespace pullback::detail
 
@@ -77,7 +81,8 @@ namespace Eigen {
   };
 
 namespace internal {
-template <pullback::detail::OfVars Scalar>
+template <class Scalar>
+  requires pullback::detail::OfVars<Scalar> || pullback::detail::Symbolic<Scalar>
 struct is_identically_zero_impl<Scalar> {
   static bool run(const Scalar& x) { return pullback::detail::is_constant_zero(x); }
 };
@@ -92,16 +97,15 @@ struct is_identically_zero_impl<Scalar> {
 
 // Eigen asks this only before it skips an entry of a right-hand side.
 namespace numext {
-#define PULLBACK_NEVER_SKIPPED(...)                                          \
+#define PULLBACK_DETAIL_NEVER_SKIPPED(...)                                          \
   template <>                                                                \
   inline bool not_equal_strict(const __VA_ARGS__& x, const __VA_ARGS__& y) { \
     return pullback::detail::joint_key(x) != 0 || x != y;                    \
   }
-PULLBACK_NEVER_SKIPPED(pullback::Var<float>)
-PULLBACK_NEVER_SKIPPED(pullback::Var<double>)
-PULLBACK_NEVER_SKIPPED(std::complex<pullback::Var<float>>)
-PULLBACK_NEVER_SKIPPED(std::complex<pullback::Var<double>>)
-#undef PULLBACK_NEVER_SKIPPED
+PULLBACK_DETAIL_NEVER_SKIPPED(pullback::Var<float>)
+PULLBACK_DETAIL_NEVER_SKIPPED(pullback::Var<double>)
+PULLBACK_DETAIL_NEVER_SKIPPED(std::complex<pullback::Var<float>>)
+PULLBACK_DETAIL_NEVER_SKIPPED(std::complex<pullback::Var<double>>)
 }  // namespace numext
 #endif
 PULLBACK_LU(PartialPivLU)
