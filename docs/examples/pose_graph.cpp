@@ -1,7 +1,6 @@
-// Closes the loops of a 3-D pose graph in Ceres. The functor in pose_graph.hpp is unchanged, and its Jacobians come from a
-// kernel that generators/pose_kernel.cpp prints while the project builds.
-// Needs: ceres
-// Generator: generators/pose_kernel.cpp
+// Closes the loops of a 3-D pose graph in Ceres. The functor in pose_graph.hpp is unchanged, and its Jacobians come
+// from a kernel that generators/pose_kernel.cpp prints while the project builds. Needs: ceres Generator:
+// generators/pose_kernel.cpp
 #include "pose_graph.hpp"
 
 #include <ceres/manifold.h>
@@ -52,7 +51,7 @@ int main() {
   double worst = 0;
   for (std::size_t i = 0; i < count; ++i) worst = std::max(worst, (poses[i].position - truth[i].position).norm());
   const auto by_kernel = std::ranges::count(costs, pb::CeresMethod::kernel, &pb::FunctorCost::last_method);
-  std::printf("%s\n%td of %zu edges ran the kernel. The worst position is off by %.1e.\n", summary.BriefReport().c_str(),
-              by_kernel, costs.size(), worst);
+  std::printf("%s\n%td of %zu edges ran the kernel. The worst position is off by %.1e.\n",
+              summary.BriefReport().c_str(), by_kernel, costs.size(), worst);
   return worst < 1e-5 && by_kernel == std::ssize(costs) ? 0 : 1;
 }

@@ -28,7 +28,8 @@ struct PoseError {
   Eigen::Matrix<double, 6, 6> weights = Eigen::Matrix<double, 6, 6>::Identity();
 
   template <class T>
-  bool operator()(const T* position_a, const T* rotation_a, const T* position_b, const T* rotation_b, T* residuals) const {
+  bool operator()(const T* position_a, const T* rotation_a, const T* position_b, const T* rotation_b,
+                  T* residuals) const {
     Eigen::Vector<T, 6>::Map(residuals) =
         pose_error<T>(position_a, rotation_a, position_b, rotation_b, measured.position.cast<T>(),
                       measured.rotation.cast<T>(), weights.cast<T>());

@@ -1,5 +1,5 @@
-// Functions from vectors to vectors in existing style, which generators/kernels.cpp writes out and the tests also run on
-// doubles and on Vars.
+// Functions from vectors to vectors in existing style, which generators/kernels.cpp writes out and the tests also run
+// on doubles and on Vars.
 #pragma once
 
 #include <Eigen/Dense>

@@ -38,7 +38,8 @@ TEST_CASE("generated and taped derivatives agree on random programs") {
     for (unsigned point = 1; point <= 8; ++point) {
       CAPTURE(seed, point);
       check_against_tape(
-          random_kernels[seed], [seed](const Vars& x) { return cases::random_program(seed, x); }, random_vector(3, point));
+          random_kernels[seed], [seed](const Vars& x) { return cases::random_program(seed, x); },
+          random_vector(3, point));
     }
 }
 
@@ -82,7 +83,8 @@ TEST_CASE("every transform is generated, and they nest") {
   const double k = 10;
   double value = 0, by_k = 0;
   Pair by_x{}, curved{}, y{}, pushed{}, pulled{};
-  REQUIRE(transforms(x.data(), &k, t.data(), &value, by_x.data(), &by_k, curved.data(), y.data(), pushed.data(), pulled.data()));
+  REQUIRE(transforms(x.data(), &k, t.data(), &value, by_x.data(), &by_k, curved.data(), y.data(), pushed.data(),
+                     pulled.data()));
   CHECK(std::tuple(value, by_x, by_k) == std::tuple(120, Pair{120, 40}, 12));
   CHECK(curved == Pair{60 * 5 + 40 * 7, 40 * 5});
   CHECK(std::tuple(y, pushed, pulled) == std::tuple(Pair{4, 6}, Pair{20, 29}, Pair{41, 14}));

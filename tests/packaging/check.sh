@@ -17,6 +17,13 @@ consume() {
   quietly cmake --build "by_$1"
   quietly "by_$1/consumer"
 }
+
+# generate FOLDER SLOPE [CMAKE OPTION...]: the generated function gives that slope.
+generate() {
+  quietly cmake -S consumer -B "$1" -G Ninja -DGENERATES=ON "${@:3}"
+  quietly cmake --build "$1" --target generated
+  [[ $("$1/generated") == "$2" ]] || fail "The generated function of $1 does not give $2"
+}
 export CMAKE_EXPORT_COMPILE_COMMANDS=ON
 
 # compile_by_hand FLAG...
@@ -40,6 +47,14 @@ version=$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' build/CMakeCache.txt)
 
 echo "find_package, after the installed tree has moved"
 consume package -DCMAKE_PREFIX_PATH="$work/moved" -DWANTED_VERSION="$version"
+
+echo "pullback_generate follows its sources, and a cross build takes the committed header"
+generate by_package 6
+sed -i 's/x \* x/x * x * x/' consumer/generator/slope.cpp
+generate by_package 27
+generate crossed 27 -DWAY=package -DCMAKE_PREFIX_PATH="$work/moved" -DCMAKE_SYSTEM_NAME="$(uname)"
+[[ ! -e crossed/slope_generator ]] || fail "A cross build has built the generator"
+
 if cmake by_package -DWANTED_VERSION=99 >log 2>&1; then fail "The package passes for version 99"; fi
 
 echo "CPack's archive and .deb hold the installed tree"
@@ -67,3 +82,4 @@ git -C repository init --quiet --initial-branch main
 git -C repository add .
 git -C repository -c user.name=check -c user.email=check@localhost commit --quiet --message "Copy the working tree"
 consume fetch -DFROM="file://$work/repository"
+generate by_fetch 27

@@ -22,7 +22,8 @@ struct Examples {
   void add(const auto&... arguments) {
     std::vector<Grid<double>> grids;
     const auto number = [](auto x) { return double(x); };
-    (for_each_leaf(arguments, [&](auto /*position*/, const auto& leaf) { grids.push_back(grid_of(leaf, number)); }), ...);
+    (for_each_leaf(arguments, [&](auto /*position*/, const auto& leaf) { grids.push_back(grid_of(leaf, number)); }),
+     ...);
     if (points.empty()) shapes = grids;
     Point& point = points.emplace_back();
     for (const Grid<double>& grid : grids) {
@@ -38,7 +39,8 @@ struct Examples {
     Grids all;
     for (const Grid<double>& shape : shapes) {
       Grid<Value> grid{shape.rows, shape.cols, {}};
-      for (Index k = 0; k < shape.rows * shape.cols; ++k) grid.elements.push_back(Input::of(builder, int(all.size()), k));
+      for (Index k = 0; k < shape.rows * shape.cols; ++k)
+        grid.elements.push_back(Input::of(builder, int(all.size()), k));
       all.push_back(grid);
     }
     return all;

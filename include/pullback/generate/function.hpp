@@ -80,11 +80,12 @@ std::string generate_function(const GenerateOptions& options, const Examples& ex
            "  if constexpr (std::is_floating_point_v<T>) return false;\n  else return " + inner + "::by_lanes(" +
            arrays.arguments() + ");\n";
   }
-  return writer.finish("// " + name + " reads and writes these arrays. Matrices lie by column.\n" + arguments + results +
-                           "// T is double, float, or a pack of either, declared with __attribute__((vector_size(BYTES))).\n"
-                           "// Where a path was not generated or a check fails, it returns false and writes nothing.\n",
-                       "template <class T>\n[[nodiscard]] PULLBACK_GENERATED inline bool " + name + "(" +
-                           arrays.list("const T* ", "T* ") + ") noexcept {\n" + body + "}\n");
+  return writer.finish(
+      "// " + name + " reads and writes these arrays. Matrices lie by column.\n" + arguments + results +
+          "// T is double, float, or a pack of either, declared with __attribute__((vector_size(BYTES))).\n"
+          "// Where a path was not generated or a check fails, it returns false and writes nothing.\n",
+      "template <class T>\n[[nodiscard]] PULLBACK_GENERATED inline bool " + name + "(" +
+          arrays.list("const T* ", "T* ") + ") noexcept {\n" + body + "}\n");
 }
 
 template <class... A, class F>

@@ -21,9 +21,9 @@ struct TracingProbe {
   static constexpr Tag fixed(double x) { return {Probing::fixed(x), Tracing::fixed(x)}; }
   static constexpr bool is_constant(const Tag& /*x*/) { return false; }
 
-  static Tag given(double x, bool is_integer) {
+  static constexpr Tag given(double x, bool is_integer) {
     using detail::Tracer;
-    if (Probing::is_fixed(x, is_integer) || !Tracer::is_running()) return fixed(x);
+    if (Probing::is_fixed(x, is_integer) || std::is_constant_evaluated() || !Tracer::is_running()) return fixed(x);
     Tracer& tracer = Tracer::current();
     std::vector<double>& numbers = tracer.point().back();
     const int k = int(numbers.size());
@@ -33,15 +33,15 @@ struct TracingProbe {
   }
 
   template <class D>
-  static Tag apply(const auto&... x) {
+  static constexpr Tag apply(const auto&... x) {
     return {{0, Probing::hash_of<D>(x...)}, Tracing::apply<D>(fresh(x)...), std::max({x.run...})};
   }
   template <class D>
-  static bool compare(const Tag& a, const Tag& b) {
+  static constexpr bool compare(const Tag& a, const Tag& b) {
     return Tracing::compare<D>(fresh(a), fresh(b));
   }
 
-  static const Tracing::Tag& fresh(const Tag& x) {
+  static constexpr const Tracing::Tag& fresh(const Tag& x) {
     if (x.run != 0 && x.run != detail::Tracer::current().run_count())
       detail::fail<Error>(detail::generate_label, "the functor keeps a static of its scalar type; make that a double");
     return x.traced;
@@ -80,7 +80,8 @@ std::string generate_kernels(const GenerateOptions& options, Examples examples, 
   const std::size_t blocks = arrays.in.size();
   for (std::size_t k = 0; k < blocks; ++k) {
     if (const Index size = std::ssize(examples.shapes[k].elements); size != arrays.in[k])
-      fail<ShapeError>(generate_label, "the example of block %zu has %td numbers, where %td are expected", k, size, arrays.in[k]);
+      fail<ShapeError>(generate_label, "the example of block %zu has %td numbers, where %td are expected", k, size,
+                       arrays.in[k]);
     arrays.out.push_back(sizes[0] * arrays.in[k]);
   }
   arrays.in.push_back(0);
@@ -119,13 +120,14 @@ std::string generate_kernels(const GenerateOptions& options, Examples examples, 
     DecisionTree tree;
     tree.add(found);
     writer.add_function(name, std::move(tree), arrays);
-    cases += "    if (path == " + std::to_string(hash) + "U)\n      return ::" + inner + "::" + name + "(" + each_block("blocks") +
-             ", numbers, residuals, " + each_block("jacobians") + ");\n";
+    cases += "    if (path == " + std::to_string(hash) + "U)\n      return ::" + inner + "::" + name + "(" +
+             each_block("blocks") + ", numbers, residuals, " + each_block("jacobians") + ");\n";
   }
   return writer.finish(
       "// The kernels that pb::ceres_cost runs for " + options.name + ".\n" +
           "// Include it after <pullback/adapters/ceres.hpp> and that type.\n",
-      "template <>\nstruct pullback::CeresKernel<::" + options.name + "> {\n  using Sizes = std::integer_sequence<int, " +
+      "template <>\nstruct pullback::CeresKernel<::" + options.name +
+          "> {\n  using Sizes = std::integer_sequence<int, " +
           listed(sizes.size(), [&](std::size_t k) { return std::to_string(sizes[k]); }) +
           ">;\n  static constexpr int most_numbers = " + std::to_string(numbers) +
           ";\n\n  static bool run(unsigned long long path, const double* const* blocks, const double* numbers,\n"
@@ -151,8 +153,8 @@ std::string generate_functor(const GenerateOptions& options, const F& f, const E
 
 }  // namespace detail
 
-// The text of a header that lets `pb::ceres_cost` run kernels for this type of functor, whose name is given. The numbers
-// are those of `ceres_cost`, and the examples are one vector for each block.
+// The text of a header that lets `pb::ceres_cost` run kernels for this type of functor, whose name is given. The
+// numbers are those of `ceres_cost`, and the examples are one vector for each block.
 template <int Residuals, int... BlockSize, detail::CeresFunctor<BlockSize...> F, detail::RealOperands... A>
   requires(Residuals > 0 && sizeof...(A) == sizeof...(BlockSize) && (detail::Operand<A> && ...))
 std::string generate_ceres(const GenerateOptions& options, const F& functor, const A&... examples) {

@@ -27,7 +27,8 @@ template <AnyEigenDense X>
   requires Symbolic<typename X::Scalar>
 struct Plain<X>
     : PlainSymbols<X, typename X::Scalar,
-                   SymbolsForm<typename X::Scalar, std::is_base_of_v<Eigen::ArrayBase<ExpressionOf<X>>, X> ? Kind::array : Kind::matrix,
+                   SymbolsForm<typename X::Scalar,
+                               std::is_base_of_v<Eigen::ArrayBase<ExpressionOf<X>>, X> ? Kind::array : Kind::matrix,
                                X::RowsAtCompileTime, X::ColsAtCompileTime>> {};
 template <Symbolic S, std::size_t N>
 struct Plain<std::array<S, N>> : PlainSymbols<std::array<S, N>, S, SymbolsForm<S, Kind::matrix, int(N), 1>> {};

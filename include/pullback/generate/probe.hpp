@@ -1,9 +1,9 @@
 // How a kernel is matched to a Ceres functor, whose data members and branches can change from call to call.
 //
 // Each call first runs the functor on a probe: a Symbol that holds its value and a hash of its whole expression. Every
-// plain number that becomes one is collected, and enters the hash only by its position. A kernel is the straight code of
-// one hash, and takes those numbers as arguments. Where the functor is inlined, the hashes are constants, and only the
-// values that decide a branch are computed.
+// plain number that becomes one is collected, and enters the hash only by its position. A kernel is the straight code
+// of one hash, and takes those numbers as arguments. Where the functor is inlined, the hashes are constants, and only
+// the values that decide a branch are computed.
 #pragma once
 
 #include "pullback/generate/eigen/scalar.hpp"
@@ -43,23 +43,23 @@ struct Probing {
   };
   static inline thread_local constinit Log log{};
 
-  static Tag given(double x, bool is_integer) {
-    if (is_fixed(x, is_integer) || log.numbers == nullptr) return fixed(x);
+  static constexpr Tag given(double x, bool is_integer) {
+    if (is_fixed(x, is_integer) || std::is_constant_evaluated() || log.numbers == nullptr) return fixed(x);
     if (log.count < log.room) log.numbers[log.count] = x;
     return input(x, -1, log.count++);
   }
 
   template <class D>
-  static std::uint64_t hash_of(const auto&... x) {
+  static constexpr std::uint64_t hash_of(const auto&... x) {
     std::uint64_t hash = std::integral_constant<std::uint64_t, detail::hash_of_text(D::name)>::value;
     return ((hash = detail::mixed_hash(hash, x.hash)), ...);
   }
   template <class D>
-  static Tag apply(const auto&... x) {
+  static constexpr Tag apply(const auto&... x) {
     return {detail::value_of_op<D>(x.number...), hash_of<D>(x...)};
   }
   template <class D>
-  static bool compare(const Tag& a, const Tag& b) {
+  static constexpr bool compare(const Tag& a, const Tag& b) {
     return D::apply(a.number, b.number);
   }
 

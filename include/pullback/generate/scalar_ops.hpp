@@ -40,7 +40,7 @@ struct WithoutSlope : Map<2> {
   static constexpr const char* name = "without_slope";
   static constexpr double apply(double x, double /*sources*/) { return x; }
   static constexpr auto pull(auto g, auto /*y*/, auto /*x*/, auto sources) {
-    return Cotangents{{{}, g * map<MissingSlope>(sources)}};
+    return Cotangents{{g, g * map<MissingSlope>(sources)}};
   }
 };
 
@@ -95,7 +95,8 @@ constexpr ScalarOp as_function(const char* text) {
 }
 
 // By the recurrence up to where the asymptotic series holds: Abramowitz and Stegun, 6.3.18 and 6.4.11.
-inline constexpr const char* polygamma_body = R"(const double bernoulli[] = {1. / 6, -1. / 30, 1. / 42, -1. / 30, 5. / 66, -691. / 2730, 7. / 6};
+inline constexpr const char* polygamma_body =
+    R"(const double bernoulli[] = {1. / 6, -1. / 30, 1. / 42, -1. / 30, 5. / 66, -691. / 2730, 7. / 6};
     const double n = double(a);
     double x = double(b), sum = 0;
     if (!(x > -1e6)) return T(NAN);
@@ -145,7 +146,8 @@ const ScalarOp* find_scalar_op(Name id) {
       as_function<Polygamma>(polygamma_body)};
   // clang-format on
 #undef PULLBACK_STD
-  const ScalarOp* found = std::find_if(std::begin(all), std::end(all), [id](const ScalarOp& op) { return op.id == id; });
+  const ScalarOp* found =
+      std::find_if(std::begin(all), std::end(all), [id](const ScalarOp& op) { return op.id == id; });
   return found != std::end(all) ? found : nullptr;
 }
 

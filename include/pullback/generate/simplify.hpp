@@ -39,7 +39,8 @@ Value simplified(const Op* op, Type type, const V* x, int count) {
   const auto is = [op]<class D>(D) { return op->id == hash_of<D>(); };
   if (is(Mul{})) return simplified_product(x[0], x[1]);
   if (is(Add{}) || is(Sub{})) return simplified_sum(x[0], x[1], is(Sub{}));
-  if (is(GuardedMul{}) && (x[0].is_constant() || x[1].equals(0) || x[1].equals(-1))) return simplified_product(x[0], x[1]);
+  if (is(GuardedMul{}) && (x[0].is_constant() || x[1].equals(0) || x[1].equals(-1)))
+    return simplified_product(x[0], x[1]);
   if (is(Div{}) && x[0].equals(0)) return x[0];
   if ((is(And{}) || is(Or{})) && (x[0].is_constant() || x[1].is_constant())) {
     const int fixed = int(x[1].is_constant());

@@ -8,10 +8,10 @@
 
 namespace pullback::symbolic {
 
-#define PULLBACK_OF_ONE(name, expression)           \
-  template <class T, class Mode>                    \
-  inline auto name(const Symbol<T, Mode>& x) {      \
-    return expression;                              \
+#define PULLBACK_OF_ONE(name, expression)      \
+  template <class T, class Mode>               \
+  inline auto name(const Symbol<T, Mode>& x) { \
+    return expression;                         \
   }
 // The first of the two beats std::min and std::max, which would branch.
 #define PULLBACK_OF_TWO(name, expression)                                           \
@@ -62,8 +62,9 @@ PULLBACK_OF_ONE(fpclassify, x == 0 ? FP_ZERO : symbolic::isnormal(x) ? FP_NORMAL
 #undef PULLBACK_OF_TWO
 #undef PULLBACK_OF_ONE
 
-template <class T, class Mode>
-Symbol<T, Mode> ldexp(const Symbol<T, Mode>& x, int exponent) {
+                                                            template <class T, class Mode>
+                                                            Symbol<T, Mode> ldexp(const Symbol<T, Mode>& x,
+                                                                                  int exponent) {
   return x * std::ldexp(1.0, exponent / 2) * std::ldexp(1.0, exponent - exponent / 2);
 }
 template <class T, class Mode>
@@ -102,9 +103,9 @@ PULLBACK_OWN_NAME(stop_gradient) PULLBACK_OWN_NAME(logaddexp) PULLBACK_OWN_NAME(
 // clang-format on
 #undef PULLBACK_OWN_NAME
 
-// For messages. What is no constant has no value to show.
-template <class Char, class Traits, class T, class Mode>
-std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& out, const Symbol<T, Mode>& x) {
+    // For messages. What is no constant has no value to show.
+    template <class Char, class Traits, class T, class Mode>
+    std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& out, const Symbol<T, Mode>& x) {
   return x.is_constant_() ? out << x.value() : out << "<symbol>";
 }
 

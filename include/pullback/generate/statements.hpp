@@ -97,8 +97,10 @@ class Statements {
   // These append to the last line.
   void spell(V y) {
     if (y.template is<Input>())
-      return void(lines.back().text += "in" + std::to_string(Input::array(y)) + "[" + std::to_string(Input::element(y)) + "]");
-    const bool is_arithmetic = y.template is<Mul>() || y.template is<Add>() || y.template is<Sub>() || y.template is<Div>();
+      return void(lines.back().text +=
+                  "in" + std::to_string(Input::array(y)) + "[" + std::to_string(Input::element(y)) + "]");
+    const bool is_arithmetic =
+        y.template is<Mul>() || y.template is<Add>() || y.template is<Sub>() || y.template is<Div>();
     if (const char* expression = find_scalar_op<V>(y.step().op->id)->expression)
       return fill(expression, y.inputs(), is_arithmetic);
     const std::string name = std::string(y.step().op->name) + "_";  // The underscore keeps macros away.

@@ -38,7 +38,7 @@ struct Tracing {
   }
 
   template <class D, class... Tags>
-  static Tag apply(const Tags&... x) {
+  static constexpr Tag apply(const Tags&... x) {
     using namespace detail;
     if ((is_constant(x) && ...)) return {value_of_op<D>(x.number...)};
     const Value inputs[] = {step_of(x)...};
@@ -46,7 +46,7 @@ struct Tracing {
     return tag_of(simplified(&Registered<D>::op, D::result_type(Type::f64), inputs, sizeof...(x)));
   }
   template <class D>
-  static bool compare(const Tag& a, const Tag& b) {
+  static constexpr bool compare(const Tag& a, const Tag& b) {
     if (is_constant(a) && is_constant(b)) return D::apply(a.number, b.number);
     const detail::Value first = step_of(a);
     return detail::Tracer::current().compare<D>(first, step_of(b));
@@ -84,7 +84,7 @@ concept SymbolOperands = (is_symbol<X> || ...) && ((std::same_as<X, SymbolIn<X..
 
 // The element-wise op D on them.
 template <class D, class... X>
-inline SymbolIn<X...> symbolic_map(const X&... x) {
+constexpr SymbolIn<X...> symbolic_map(const X&... x) {
   using S = SymbolIn<X...>;
   return S::of_(S::Mode_::template apply<D>(S(x).tag_...));
 }
@@ -112,14 +112,14 @@ class Symbol {
   }
 
   // Only a constant has one.
-  T value() const {
+  constexpr T value() const {
     if (!is_constant_())
       detail::fail<Error>(detail::generate_label,
                           "a Symbol is read as a plain number, which would fix it at the example's; keep it a Symbol");
     return static_cast<T>(tag_.number);
   }
   template <detail::Arithmetic U>
-  explicit operator U() const {
+  constexpr explicit operator U() const {
     if constexpr (std::same_as<U, bool>) return *this != 0;
     else return static_cast<U>(value());
   }
@@ -138,16 +138,16 @@ class Symbol {
   Symbol& operator--() { return *this -= 1; }
   Symbol operator++(int) { return std::exchange(*this, *this + 1); }
   Symbol operator--(int) { return std::exchange(*this, *this - 1); }
-  Symbol operator+() const { return *this; }
-  Symbol operator-() const { return detail::symbolic_map<detail::Negate>(*this); }
+  constexpr Symbol operator+() const { return *this; }
+  constexpr Symbol operator-() const { return detail::symbolic_map<detail::Negate>(*this); }
   bool operator!() const { return *this == 0; }
 };
 
-#define PULLBACK_SYMBOL_OPERATOR(op, D)                               \
-  template <class A, class B>                                         \
-    requires detail::SymbolOperands<A, B>                             \
-  inline detail::SymbolIn<A, B> operator op(const A& a, const B& b) { \
-    return detail::symbolic_map<detail::D>(a, b);                     \
+#define PULLBACK_SYMBOL_OPERATOR(op, D)                                    \
+  template <class A, class B>                                              \
+    requires detail::SymbolOperands<A, B>                                  \
+  constexpr detail::SymbolIn<A, B> operator op(const A & a, const B & b) { \
+    return detail::symbolic_map<detail::D>(a, b);                          \
   }
 PULLBACK_SYMBOL_OPERATOR(+, Add)
 PULLBACK_SYMBOL_OPERATOR(-, Sub)
@@ -158,7 +158,7 @@ PULLBACK_SYMBOL_OPERATOR(/, Div)
 #define PULLBACK_SYMBOL_COMPARISON(op, D)                               \
   template <class A, class B>                                           \
     requires detail::SymbolOperands<A, B>                               \
-  inline bool operator op(const A& a, const B& b) {                     \
+  constexpr bool operator op(const A& a, const B& b) {                  \
     using S = detail::SymbolIn<A, B>;                                   \
     return S::Mode_::template compare<detail::D>(S(a).tag_, S(b).tag_); \
   }

@@ -104,7 +104,9 @@ struct OnSymbols<Gradient<Chosen<Which...>, with_value>> {
     const Grids y = grids_of(value);
     const Values all = closed<Pulling<>>(x.grids, y, grids_of(1.0), y);
     if constexpr (!with_value) return x.template shaped<typename Chosen<Which...>::template Pack<A...>>(all, 1);
-    else return std::tuple_cat(symbols_like<S, std::tuple<S>>(y), x.template shaped<std::tuple<Nth<Which, A...>...>>(all, 1));
+    else
+      return std::tuple_cat(symbols_like<S, std::tuple<S>>(y),
+                            x.template shaped<std::tuple<Nth<Which, A...>...>>(all, 1));
   }
 };
 
@@ -158,11 +160,12 @@ struct OnSymbols<Jacobian<Chosen<Which...>, second_order>> {
     const Values entries = cheapest_jacobian(flattened(y), flattened(x.grids), second_order);
 
     const auto block = [&]<int i, int j>(Position<i>, Position<j>) {
-      using Form = typename Blocks<Ys, Xs, second_order>::template Form<i * int(sizeof...(Which)) + j>;
+      using Form = typename Blocks<Ys, Xs, second_order>::template Form<i* int(sizeof...(Which)) + j>;
       const int rows = start_of(y, int(y.size()));
       const int top = start_of(y, leaf_count<Ys, i>());
       const int left = start_of(x.grids, leaf_count<Xs, j>());
-      Grid<Value> grid{start_of(y, leaf_count<Ys, i + 1>()) - top, start_of(x.grids, leaf_count<Xs, j + 1>()) - left, {}};
+      Grid<Value> grid{
+          start_of(y, leaf_count<Ys, i + 1>()) - top, start_of(x.grids, leaf_count<Xs, j + 1>()) - left, {}};
       for (int col = 0; col < grid.cols; ++col)
         for (int row = 0; row < grid.rows; ++row) grid.elements.push_back(entries[(left + col) * rows + top + row]);
       return symbols_of<S, Form>(grid);
@@ -230,8 +233,9 @@ auto call_on_symbols(const Recording<Recipe, Form>& /*op*/, const A&... argument
   if constexpr (SymbolOperands<A...> && requires { typename MapIn<Recipe>::Op; }) {
     return symbolic_map<typename MapIn<Recipe>::Op>(arguments...);
   } else {
-    static_assert(Form::kind != Kind::tensor && !is_complex(Form::type) && (is_differentiable(Form::type) || Form::rank == 0),
-                  "pullback: this op does not take Symbols; write it with Eigen or <cmath>.");
+    static_assert(
+        Form::kind != Kind::tensor && !is_complex(Form::type) && (is_differentiable(Form::type) || Form::rank == 0),
+        "pullback: this op does not take Symbols; write it with Eigen or <cmath>.");
     Tracer& tracer = Tracer::current();
     const Value operands[] = {whole_value(arguments)...};
     tracer.spend(), tracer.traced()->label = Recipe::name;

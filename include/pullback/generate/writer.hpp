@@ -18,10 +18,13 @@ inline bool is_identifier(std::string_view name) {
   constexpr std::string_view keywords =
       " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class "
       "co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype "
-      "default delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline int "
+      "default delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline "
+      "int "
       "long mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public register "
-      "reinterpret_cast requires return short signed sizeof static static_assert static_cast struct switch template this "
-      "thread_local throw true try typedef typeid typename union unsigned using virtual void volatile wchar_t while xor "
+      "reinterpret_cast requires return short signed sizeof static static_assert static_cast struct switch template "
+      "this "
+      "thread_local throw true try typedef typeid typename union unsigned using virtual void volatile wchar_t while "
+      "xor "
       "xor_eq ";
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   const auto fits = [&](char c) { return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
@@ -42,7 +45,8 @@ struct ArraySizes {
 
   std::string list(const char* in_prefix, const char* out_prefix) const {
     return listed(in.size() + out.size(), [&](std::size_t k) {
-      return k < in.size() ? in_prefix + ("in" + std::to_string(k)) : out_prefix + ("out" + std::to_string(k - in.size()));
+      return k < in.size() ? in_prefix + ("in" + std::to_string(k))
+                           : out_prefix + ("out" + std::to_string(k - in.size()));
     });
   }
   std::string arguments() const { return list("", ""); }
@@ -53,7 +57,11 @@ struct ArraySizes {
 class FunctionText {
  public:
   FunctionText(const std::vector<CodeLine>& lines, const std::string& name, const ArraySizes& arrays)
-      : lines_(lines), part_(lines.size()), slot_(lines.size(), none), is_read_nearby_(lines.size()), is_split_(lines.size() > most_lines_unsplit) {
+      : lines_(lines),
+        part_(lines.size()),
+        slot_(lines.size(), none),
+        is_read_nearby_(lines.size()),
+        is_split_(lines.size() > most_lines_unsplit) {
     if (is_split_) split();
     std::string body = is_split_ ? "  T w[" + std::to_string(std::max<std::size_t>(slot_count_, 1)) + "];\n" : "";
     std::string indent = "  ";
@@ -71,7 +79,8 @@ class FunctionText {
       }
       if (lines[at].kind == CodeLine::fork) indent += "  ";
     }
-    text_ += "template <class T>\nPULLBACK_GENERATED inline bool " + name + "(" + arrays.parameters() + ") {\n" + body + "}\n\n";
+    text_ += "template <class T>\nPULLBACK_GENERATED inline bool " + name + "(" + arrays.parameters() + ") {\n" + body +
+             "}\n\n";
   }
 
   const std::string& text() const { return text_; }
@@ -113,7 +122,8 @@ class FunctionText {
       else text += part_[*read] == part_[at] ? local(*read) : slot(*read), ++read;
     }
     if (slot_[at] != none) text = slot(at) + " = " + text;
-    if (line.kind == CodeLine::value && (!is_split_ || is_read_nearby_[at])) text = "const T " + local(at) + " = " + text;
+    if (line.kind == CodeLine::value && (!is_split_ || is_read_nearby_[at]))
+      text = "const T " + local(at) + " = " + text;
     if (line.kind == CodeLine::value || line.kind == CodeLine::store) return text + ";\n";
     if (line.kind == CodeLine::success) return "return true;\n";
     return "if (" + text + (line.kind == CodeLine::fork ? ") {\n" : ") return false;\n");
@@ -207,12 +217,13 @@ class HeaderWriter {
  private:
   static std::string math_function(const std::string& name, const Step& step) {
     const auto each = [&](const char* before, const char* after) {
-      return listed(std::size_t(step.count), [&](std::size_t k) { return before + (char('a' + k) + std::string(after)); });
+      return listed(std::size_t(step.count),
+                    [&](std::size_t k) { return before + (char('a' + k) + std::string(after)); });
     };
     return "template <class T>\nPULLBACK_GENERATED inline T " + name + "(" + each("T ", "") +
-           ") {\n  if constexpr (!std::is_floating_point_v<T>) {\n    for (int i = 0; i < lanes<T>; ++i) a[i] = " + name +
-           "<Real<T>>(" + each("", "[i]") + ");\n    return a;\n  } else {\n    " + find_scalar_op<V>(step.op->id)->body +
-           "\n  }\n}\n\n";
+           ") {\n  if constexpr (!std::is_floating_point_v<T>) {\n    for (int i = 0; i < lanes<T>; ++i) a[i] = " +
+           name + "<Real<T>>(" + each("", "[i]") + ");\n    return a;\n  } else {\n    " +
+           find_scalar_op<V>(step.op->id)->body + "\n  }\n}\n\n";
   }
 
   BasicTracer<V>& tracer_;

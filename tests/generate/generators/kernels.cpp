@@ -55,8 +55,11 @@ int main() {
                       std::get<1>(pb::vjp(spread)(x, t))};
   };
   std::cout << pb::generate("transforms", transforms, pair, 1.0, pair);
-  std::cout << pb::generate("static_ops", pb::grad([](auto x) { return pb::sum(pb::square(x.array())) + pb::sum(pb::softplus(x.array())); }), pair);
-  std::cout << pb::generate("transposed", [](const auto& a) { return a.transpose(); }, Eigen::Matrix<double, 2, 3>::Zero());
+  std::cout << pb::generate(
+      "static_ops", pb::grad([](auto x) { return pb::sum(pb::square(x.array())) + pb::sum(pb::softplus(x.array())); }),
+      pair);
+  std::cout << pb::generate(
+      "transposed", [](const auto& a) { return a.transpose(); }, Eigen::Matrix<double, 2, 3>::Zero());
 
   const auto guarded = [](const S& x) {
     if (x < -1) throw std::domain_error("too low");

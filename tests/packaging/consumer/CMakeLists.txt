@@ -12,6 +12,12 @@ else()
   FetchContent_MakeAvailable(pullback)
 endif()
 
+if(GENERATES)
+  pullback_generate(slope SOURCES generator/slope.cpp COMMITTED committed/slope.hpp)
+  add_executable(generated generator/main.cpp)
+  target_link_libraries(generated PRIVATE slope)
+endif()
+
 add_executable(consumer main.cpp slope.cpp)
 target_link_libraries(consumer PRIVATE pullback::pullback)
 target_compile_options(consumer PRIVATE -Wall -Wextra -Wconversion -Wshadow -Werror)

@@ -26,7 +26,8 @@ template <Symbolic S>
 S norm_of_symbols(const std::vector<S>& x) {
   using symbolic::Tracing;
   const auto is_constant = [](const S& one) { return one.is_constant_(); };
-  if (std::all_of(x.begin(), x.end(), is_constant)) return sqrt(std::inner_product(x.begin(), x.end(), x.begin(), S(0)));
+  if (std::all_of(x.begin(), x.end(), is_constant))
+    return sqrt(std::inner_product(x.begin(), x.end(), x.begin(), S(0)));
   if (x.size() > small_size) {
     const auto middle = x.begin() + std::ssize(x) / 2;
     return norm_of_symbols<S>({norm_of_symbols<S>({x.begin(), middle}), norm_of_symbols<S>({middle, x.end()})});
@@ -41,14 +42,15 @@ S norm_of_symbols(const std::vector<S>& x) {
 
 namespace pullback::symbolic {
 
-// The determinant of a, given its LU's. Where a pivot is small, the slopes are those of a polynomial that never divides:
-// Bird, "A simple division-free algorithm for computing determinants", 2011.
+// The determinant of a, given its LU's. Where a pivot is small, the slopes are those of a polynomial that never
+// divides: Bird, "A simple division-free algorithm for computing determinants", 2011.
 template <class Matrix, class S>
 S determinant_of_symbols(const Matrix& a, const auto& pivots, const S& determinant) {
   S least = abs(pivots(0));
   S most = least;
   for (Eigen::Index i = 1; i < pivots.size(); ++i) least = min(least, abs(pivots(i))), most = max(most, abs(pivots(i)));
-  if (!detail::Tracer::is_running() || detail::Tracer::current().order() == 0 || least > 1e-4 * most) return determinant;
+  if (!detail::Tracer::is_running() || detail::Tracer::current().order() == 0 || least > 1e-4 * most)
+    return determinant;
   Matrix x = a;
   for (Eigen::Index round = 1; round < a.rows(); ++round) {
     Matrix upper = x.template triangularView<Eigen::StrictlyUpper>();

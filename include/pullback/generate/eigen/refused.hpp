@@ -11,11 +11,11 @@ namespace Eigen {
 #define PULLBACK_REFUSAL(T, what) \
   static_assert(pullback::detail::refused<T>, "pullback: generated code has no " what "; use pb::taped there.");
 
-#define PULLBACK_NO_SCHUR_FORM(Name)                            \
-  template <class M>                                            \
-    requires pullback::detail::Symbolic<typename M::Scalar>     \
-  class Name<M> {                                               \
-    PULLBACK_REFUSAL(M, "Schur form, and so no EigenSolver")    \
+#define PULLBACK_NO_SCHUR_FORM(Name)                         \
+  template <class M>                                         \
+    requires pullback::detail::Symbolic<typename M::Scalar>  \
+  class Name<M> {                                            \
+    PULLBACK_REFUSAL(M, "Schur form, and so no EigenSolver") \
   };
 PULLBACK_NO_SCHUR_FORM(RealSchur)
 PULLBACK_NO_SCHUR_FORM(ComplexSchur)

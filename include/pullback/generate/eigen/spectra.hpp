@@ -27,7 +27,8 @@ class JacobiSweeps {
     S rest = 0;
     for (Index j = 0; j < n; ++j)
       for (Index i = 0; i < n; ++i) rest = i == j ? rest : max(rest, abs(middle(i, j)));
-    if (!(rest <= size * (is_single ? 1e-5 : 1e-13))) fail<NumericError>(generate_label, "Jacobi's method does not converge");
+    if (!(rest <= size * (is_single ? 1e-5 : 1e-13)))
+      fail<NumericError>(generate_label, "Jacobi's method does not converge");
     put_in_order();
 
     const auto active = joint_key(a);
@@ -163,12 +164,12 @@ class SelfAdjointEigenSolver<M> : public SelfAdjointEigenSolver<pullback::detail
   void computeFromTridiagonal(const auto&... /*diagonals*/) = delete;
 };
 
-#define PULLBACK_SYMBOL_SVD(Name, ...)                                                                              \
-  class Name<M __VA_OPT__(, ) __VA_ARGS__>                                                                          \
-      : public pullback::detail::SymbolSvd<Name<M __VA_OPT__(, ) __VA_ARGS__>,                                      \
+#define PULLBACK_SYMBOL_SVD(Name, ...)                                                                                \
+  class Name<M __VA_OPT__(, ) __VA_ARGS__>                                                                            \
+      : public pullback::detail::SymbolSvd<Name<M __VA_OPT__(, ) __VA_ARGS__>,                                        \
                                            JacobiSVD<pullback::detail::Unguarded<M> __VA_OPT__(, ) __VA_ARGS__>, M> { \
-   public:                                                                                                          \
-    using Name::SymbolSvd::SymbolSvd;                                                                               \
+   public:                                                                                                            \
+    using Name::SymbolSvd::SymbolSvd;                                                                                 \
   };
 template <pullback::detail::GuardedSymbols M, int Options>
 PULLBACK_SYMBOL_SVD(JacobiSVD, Options)

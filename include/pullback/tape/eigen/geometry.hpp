@@ -20,8 +20,7 @@ void set_angle_and_axis(S& angle, Eigen::Matrix<S, 3, 1>& axis, const Eigen::Qua
 
 // Near each other, the weights are series in the squared angle, since that has slopes where the angle has none.
 template <Sloped S, class A, class B>
-Eigen::Quaternion<S> slerp_of(const Eigen::QuaternionBase<A>& a, const S& t,
-                                   const Eigen::QuaternionBase<B>& b) {
+Eigen::Quaternion<S> slerp_of(const Eigen::QuaternionBase<A>& a, const S& t, const Eigen::QuaternionBase<B>& b) {
   using T = typename S::Real;
   const S cosine = a.dot(b);
   const S gap = 1 - pullback::abs(cosine);
@@ -42,21 +41,20 @@ Eigen::Quaternion<S> slerp_of(const Eigen::QuaternionBase<A>& a, const S& t,
 
 namespace Eigen {
 
-#define PULLBACK_DETAIL_SLERP(S, ...)                                                                                         \
-  template <>                                                                                                          \
-  template <class Other>                                                                                               \
-  Quaternion<S> QuaternionBase<__VA_ARGS__>::slerp(const Scalar& t, const QuaternionBase<Other>& other) \
-      const {                                                                                                          \
-    return pullback::detail::slerp_of(*this, t, other);                                                                \
+#define PULLBACK_DETAIL_SLERP(S, ...)                                                                           \
+  template <>                                                                                                   \
+  template <class Other>                                                                                        \
+  Quaternion<S> QuaternionBase<__VA_ARGS__>::slerp(const Scalar& t, const QuaternionBase<Other>& other) const { \
+    return pullback::detail::slerp_of(*this, t, other);                                                         \
   }
-#define PULLBACK_DETAIL_ROTATIONS(S)                                                                             \
-  template <>                                                                                             \
-  template <class Derived>                                                                                \
+#define PULLBACK_DETAIL_ROTATIONS(S)                                        \
+  template <>                                                               \
+  template <class Derived>                                                  \
   AngleAxis<S>& AngleAxis<S>::operator=(const QuaternionBase<Derived>& q) { \
-    return pullback::detail::set_angle_and_axis(m_angle, m_axis, q), *this;                               \
-  }                                                                                                       \
-  PULLBACK_DETAIL_SLERP(S, Quaternion<S>)                                                         \
-  PULLBACK_DETAIL_SLERP(S, Map<Quaternion<S>>)                                                    \
+    return pullback::detail::set_angle_and_axis(m_angle, m_axis, q), *this; \
+  }                                                                         \
+  PULLBACK_DETAIL_SLERP(S, Quaternion<S>)                                   \
+  PULLBACK_DETAIL_SLERP(S, Map<Quaternion<S>>)                              \
   PULLBACK_DETAIL_SLERP(S, Map<const Quaternion<S>>)
 PULLBACK_DETAIL_ROTATIONS(pullback::Var<float>)
 PULLBACK_DETAIL_ROTATIONS(pullback::Var<double>)

@@ -74,7 +74,7 @@ void leave_hole(std::complex<Var<T>>& z, VarKey active, const char* reason) {
 }
 template <Symbolic S>
 void leave_hole(S& x, const SymbolKey<S>& active, const char* reason) {
-  x = x.without_slope_(active.sum, reason);
+  if (active != 0) x = x.without_slope_(active.sum, reason);
 }
 template <class D>
 void leave_hole(const Eigen::DenseBase<D>& all, const auto& active, const char* reason) {

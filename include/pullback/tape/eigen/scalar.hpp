@@ -85,9 +85,10 @@ struct pullback_product : generic_product_impl_base<Lhs, Rhs, pullback_product<L
     for (Index j = 0; j < b.cols(); ++j)
       for (Index i = 0; i < a.rows(); ++i)
         visit(i, j,
-              a.cols() == 0 ? Scalar()
-                            : pullback::detail::dot_product<Scalar>(a.data() + i * a.rowStride(), a.colStride(),
-                                                            b.data() + j * b.colStride(), b.rowStride(), a.cols()));
+              a.cols() == 0
+                  ? Scalar()
+                  : pullback::detail::dot_product<Scalar>(a.data() + i * a.rowStride(), a.colStride(),
+                                                          b.data() + j * b.colStride(), b.rowStride(), a.cols()));
   }
 };
 

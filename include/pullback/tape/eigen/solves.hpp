@@ -97,7 +97,7 @@ struct is_identically_zero_impl<Scalar> {
 
 // Eigen asks this only before it skips an entry of a right-hand side.
 namespace numext {
-#define PULLBACK_DETAIL_NEVER_SKIPPED(...)                                          \
+#define PULLBACK_DETAIL_NEVER_SKIPPED(...)                                   \
   template <>                                                                \
   inline bool not_equal_strict(const __VA_ARGS__& x, const __VA_ARGS__& y) { \
     return pullback::detail::joint_key(x) != 0 || x != y;                    \

@@ -1,0 +1,36 @@
+# Where nvcc exists, it builds the CUDA example and the checks of tests/cuda/. It runs as a plain command on its own host
+# compiler, so that the flags and the compiler of this build need not suit it.
+find_program(PULLBACK_NVCC nvcc HINTS /usr/local/cuda/bin)
+find_sources(programs docs/examples/*.cu tests/cuda/*_test.cu)
+if(NOT PULLBACK_NVCC)
+  if(programs)
+    message(STATUS "Skipping the CUDA programs: nvcc is absent")
+  endif()
+  return()
+endif()
+
+set(nvcc ${PULLBACK_NVCC} -std=c++20 -I${PROJECT_SOURCE_DIR}/include
+         "-isystem=$<JOIN:$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>,$<SEMICOLON>-isystem=>")
+file(GLOB_RECURSE library CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.hpp)
+foreach(source IN LISTS programs)
+  cmake_path(GET source STEM stem)
+  add_generators(generated ${source})
+  list(TRANSFORM generated REPLACE ".+" "-I$<TARGET_PROPERTY:\\0,INTERFACE_INCLUDE_DIRECTORIES>" OUTPUT_VARIABLE includes)
+  list(TRANSFORM generated APPEND _header OUTPUT_VARIABLE headers)
+  list(TRANSFORM generated APPEND _generator)
+  read_declaration(flags ${source} Flags)
+  set(program ${PROJECT_BINARY_DIR}/cuda_${stem}_program)
+  add_custom_command(OUTPUT ${program} COMMAND ${nvcc} ${includes} ${flags} ${source} -o ${program}
+                     DEPENDS ${source} ${library} ${headers} ${generated} COMMAND_EXPAND_LISTS VERBATIM)
+  add_custom_target(cuda_${stem} ALL DEPENDS ${program})
+  add_test(NAME cuda/${stem} COMMAND ${program})
+  set_tests_properties(cuda/${stem} PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
+endforeach()
+
+find_sources(refused tests/cuda/on_device.cu)
+if(refused)
+  foreach(flag -w --expt-relaxed-constexpr)
+    add_test(NAME cuda/on_device${flag} COMMAND ${nvcc} ${flag} -cubin ${refused} -o on_device${flag}.cubin COMMAND_EXPAND_LISTS)
+    set_tests_properties(cuda/on_device${flag} PROPERTIES PASS_REGULAR_EXPRESSION "pullback_runs_on_the_host")
+  endforeach()
+endif()
