@@ -12,13 +12,11 @@ double mistake() {
     return -x;
   })(1.0);
 #elif CASE == 2
-  // Expect: a traced value cannot be updated in place, nor can a traced size steer a C++ for or if; write .sum() or
-  // pb::fold
+  // Expect: a traced value is not a plain number
   return pb::grad([](auto x) {
-    auto s = x[0];
-    for (int i = 1; i < 3; ++i) s += x[i];
-    return s;
-  })(std::array{1.0, 2.0, 3.0})[0];
+    const double y = x * x;
+    return y * x;
+  })(1.0);
 #elif CASE == 3
   // Expect: write sin(x) or pb::sin(x) for std::sin(x)
   return pb::grad([](auto x) { return x * std::sin(x); })(1.0);
@@ -47,7 +45,7 @@ double mistake() {
   // Expect: opaque code has no derivative of this order; give pb::custom a rule
   return pb::grad(pb::opaque([](double x) { return std::cbrt(x); }))(1.0);
 #elif CASE == 11
-  // Expect: a traced value cannot be updated in place
+  // Expect: a traced size cannot steer a C++ for or if; write pb::loop
   return pb::grad([](auto x) {
     auto s = x[0];
     for (int i = 1; i < x.size(); ++i) s += x[i];

@@ -37,7 +37,7 @@ TEST_CASE("a real operand becomes complex before it meets a complex one") {
 
 TEST_CASE("a factorisation that fails throws, and matrixLLT has only the factor") {
   const MatrixXd singular = MatrixXd::Ones(2, 2);
-  CHECK_THROWS_AS(pb::eval([](auto a) { return a.ldlt().solve(a); })(singular), pb::NumericError);
+  CHECK_THROWS_AS(pb::eval([](auto a) { return a.lu().solve(a); })(singular), pb::NumericError);
   CHECK(
       close(pb::eval([](auto a) { return a.llt().matrixLLT(); })(MatrixXd{{4, 2}, {2, 2}}), MatrixXd{{2, 0}, {1, 1}}));
 }

@@ -9,6 +9,11 @@ from shapes import SIZE_NAMES, Bindings, Extent, Shape, match, resolve
 
 LITERALS = ("0.3125", "0.6875", "1.375", "-0.4375")  # exact in float
 MOST_ARGUMENTS = 4
+DEEPEST = 2  # of scopes in scopes
+
+
+def indented(lines: list[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
 
 
 @dataclass

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 
-from body import LITERALS, Block, Value
+from assignments import add_variable
+from body import DEEPEST, LITERALS, Block, Value, indented
 from shapes import Extent, Shape
-
-DEEPEST = 2
 
 
 def grow(block: Block, statements: int, scope_chance: float) -> None:
@@ -20,10 +19,6 @@ def grow(block: Block, statements: int, scope_chance: float) -> None:
 
 def grow_inner(block: Block) -> None:
     grow(block, block.rng.randint(0, 3), 0.1)
-
-
-def indented(lines: list[str]) -> list[str]:
-    return [f"  {line}" for line in lines]
 
 
 def define_lambda(block: Block, parameters: list[str], body: Block, result: str) -> str:
@@ -215,6 +210,13 @@ def add_map(block: Block) -> None:
     loop.declare_stack(stack, output, f"pb::map({f}, {', '.join(xs.name for xs in arrays)})")
 
 
+def add_assignments(block: Block) -> None:
+    if block.function.captures:  # Only a frozen function may assign.
+        block.add_op()
+    else:
+        add_variable(block, grow_inner)
+
+
 SCOPES: dict[Callable[[Block], None], float] = {
     add_cond: 3,
     add_fold: 3,
@@ -223,4 +225,5 @@ SCOPES: dict[Callable[[Block], None], float] = {
     add_select_case: 0.5,
     add_while: 1,
     add_call: 1,
+    add_assignments: 8,
 }

@@ -48,6 +48,10 @@ PULLBACK_INLINE constexpr void give_argument(Machine& m, const T& x) {
       view.data = const_cast<Native<Form::type>*>(reinterpret_cast<const Native<Form::type>*>(&x));
     }
     give_array<id>(m, view);
+  } else if constexpr (Scattered<T>) {
+    give_array<id>(m, Plain<T>::pack(x, [&](Index count) {
+                     return m.memory.template kept<Native<Form::type>>(count, "argument");
+                   }));
   } else if constexpr (Form::rank == 0) {
     m.template result<id>() = *Plain<T>::view(x, m.memory.arena()).data;
   } else {

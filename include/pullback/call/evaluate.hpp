@@ -9,8 +9,6 @@
 namespace pullback::detail {
 
 template <class T>
-using IsRunTimeOnly = std::bool_constant<!Number<T> && !requires { Plain<T>::literal; }>;
-template <class T>
 using IsStdArray = std::bool_constant<requires { Plain<T>::literal; }>;
 
 template <class F, class Targets, Operands... A>
@@ -39,6 +37,13 @@ PULLBACK_INLINE constexpr void evaluate_into(const F& f, Workspace& work, Target
   with_program<SignatureOf<A...>>(f, memory.arena(), run);
 }
 
+// Not constexpr, so a frozen trace that comes here gives up. Code that comes here at run time has no trace around it,
+// which only the code generator can tell.
+[[gnu::error(
+    "pullback: pb::scalar and arithmetic on made values alone need a frozen function, but this one captures something; "
+    "pass that as an argument, or use plain numbers.")]] void
+refuse_unless_in_a_trace();
+
 // The trace that f's captures belong to, found by calling it on placeholders for A. In a frozen trace that call would
 // leave steps behind, so the function around it is then not frozen.
 template <class... A, class F>
@@ -48,16 +53,8 @@ constexpr auto* captured_trace(const F& f) {
   Recorder recorder(memory.arena());
   recorder.is_probe = true;
   auto* trace = probe<SignatureOf<A...>>(f, &recorder).trace_;
-  if constexpr (std::same_as<decltype(trace), FrozenTrace*>) needs_run_time<form::Bundle>(trace);
+  if constexpr (std::same_as<decltype(trace), FrozenTrace*>) refuse_unless_in_a_trace();
   return trace;
-}
-
-// The same for a loop's body, whose type on plain values shows that there is such a trace. A frozen one is found by
-// running the first iteration, which keeps it frozen.
-template <class F, class... A>
-constexpr auto* trace_around(const F& f, const A&... first) {
-  if constexpr (std::same_as<decltype(trace_of(f(first...))), FrozenTrace*>) return trace_of(f(first...));
-  else return captured_trace<A...>(f);
 }
 
 template <class Form, bool as_std_array>

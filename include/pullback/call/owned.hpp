@@ -23,6 +23,8 @@ constexpr void for_each_real(auto& owned, const auto& visit) {
       return;
     } else if constexpr (Number<T>) {
       parts(x);
+    } else if constexpr (Scattered<T>) {
+      Plain<T>::for_each(x, parts);
     } else if constexpr (requires { Plain<T>::by_element; }) {
       for (Index i = 0; i < Form::rows * Form::cols; ++i) parts(Plain<T>::element(x, i));
     } else {

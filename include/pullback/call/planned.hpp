@@ -6,7 +6,7 @@
 
 namespace pullback::detail {
 
-// `Source::lowered` is a `ConstantProgram`.
+// `Source::lowered` is a `ConstantProgram`, and `Source::mistake` what is wrong with it.
 template <class Source>
 constexpr auto plan_of() {
   return Plan<unsigned(Source::lowered.size)>(Source::lowered.view());
@@ -15,7 +15,7 @@ constexpr auto plan_of() {
 // Only a long program can pass the compiler's limit, and asking takes Clang an evaluation of its own.
 template <class Source>
 concept CanPlan =
-    Source::lowered.mistake == Mistake::none &&
+    Source::mistake == Mistake::none &&
     (Source::lowered.size <= 1000 || requires { typename std::bool_constant<(plan_of<Source>(), true)>; });
 
 struct NoProgram {
@@ -24,7 +24,7 @@ struct NoProgram {
 
 template <class Source>
 struct Planned {
-  static constexpr Mistake mistake = Source::lowered.mistake;
+  static constexpr Mistake mistake = Source::mistake;
   static constexpr bool fits =
       demand<CanPlan<Source>, mistake == Mistake::none ? Mistake::too_many_steps : mistake, Source>();
   using Used = std::conditional_t<fits, Source, NoProgram>;

@@ -39,6 +39,9 @@ template <class Signature, class F>
   } else {
     static_assert(!CapturesTraced<F, Signature>,
                   "pullback: this call cannot be made inside a traced function; call the transform itself.");
+#ifdef PULLBACK_SHOW_LOWERING_ERRORS
+    if constexpr (std::is_empty_v<F>) static_assert(lower_frozen<F, Signature>(true, {max_steps, false}).size > 0);
+#endif
     Recorder recorder(arena);
     using Results = decltype(call_on<Signature>(f, NamedArguments<F>{}, PartsOf<Signature>{}));
     const auto trace = [&] {
@@ -46,19 +49,21 @@ template <class Signature, class F>
     };
     const auto results = std::is_constant_evaluated() ? trace() : Frame::run(trace);
     constexpr Name tree = tree_of<std::remove_const_t<decltype(results)>>;
-    const auto attempt = [&]<class Source>() {
-      int handles[unsigned(Source::path_count)];
-      if (!Source::resolve(recorder, results.handle_, handles)) return false;
-      visit.template operator()<Source, Results>(&recorder, handles);
-      return true;
-    };
-    using Shared = ReplayedProgram<tree, Signature, Sharing::all>;
-    if (attempt.template operator()<Shared>()) return;
-    if constexpr (lookalikes_may_differ<F, Shared>()) {
-      if (!attempt.template operator()<ReplayedProgram<tree, Signature, least_sharing<tree, Signature>()>>())
-        fail<LimitError>("trace",
-                         "the function is not frozen, and two large parts of it differ only in their data; pass that "
-                         "data as arguments, or wrap values that are used twice in pb::let");
+    if constexpr (demand<tree != unnamed, Mistake::made_unfrozen, F>()) {
+      const auto attempt = [&]<class Source>() {
+        int handles[unsigned(Source::path_count)];
+        if (!Source::resolve(recorder, results.handle_, handles)) return false;
+        visit.template operator()<Source, Results>(&recorder, handles);
+        return true;
+      };
+      using Shared = ReplayedProgram<tree, Signature, Sharing::all>;
+      if (attempt.template operator()<Shared>()) return;
+      if constexpr (lookalikes_may_differ<F, Shared>()) {
+        if (!attempt.template operator()<ReplayedProgram<tree, Signature, least_sharing<tree, Signature>()>>())
+          fail<LimitError>("trace",
+                           "the function is not frozen, and two large parts of it differ only in their data; pass that "
+                           "data as arguments, or wrap values that are used twice in pb::let");
+      }
     }
   }
 }

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "pullback/control/leafwise.hpp"
-#include "pullback/scopes/switch.hpp"
+#include "pullback/control/variables.hpp"
+#include "pullback/scopes/loop_rules.hpp"
 #include "pullback/transforms/transform.hpp"
 
 namespace pullback {
 namespace detail {
 
-// One branch, whose results take the element types of the forms `To`.
+// One branch, whose results take the element types of the forms `To`. The variables that branches assign to follow.
 template <class... To>
 struct Branching {
   static constexpr const char* name = "cond";
@@ -24,6 +25,7 @@ struct Branching {
     Values closed{opened.input(0)};
     int k = 0;
     (closed.push(in_pieces(V(converted(V(results.input(k++)), To::type)))), ...);
+    for (const V x : results.inputs().from(k)) closed.push(in_pieces(x));
     leave(closed[0]);
     return bundle(opened.builder, closed);
   }
@@ -53,6 +55,7 @@ struct Choosing {
       choice.add(branches[k].input(0), results);
     }
     choice.close();
+    export_residuals(V(choice.closer()));
     Values merged;
     for (int n = 0, next = 0; n < count; ++n) {
       Values pieces(unrolled[n] ? result(0, n).step().count : 1);
@@ -87,28 +90,50 @@ struct MergedForms {
   }
   template <int k, class /*Form*/ = void>
   using Of = decltype(form<k>());
-  template <int... k>
-  static constexpr auto recipe(std::integer_sequence<int, k...> /*leaves*/) -> Branching<Of<k>...>;
+  template <template <class...> class Recipe, int... k>
+  static constexpr auto recipe(std::integer_sequence<int, k...> /*leaves*/) -> Recipe<Of<k>...>;
 };
 
 template <int position, class Fn>
 struct NthBranch {};
 
-template <class Recipe, class Body, class... A, int... k>
-constexpr auto trace_branch(const auto& fn, const auto& operands, std::integer_sequence<int, k...> /*all*/) {
-  const auto opened = open<Branching<>, Body>(operands);
-  auto result = fn(unbundle<A, 1 + leaf_count<std::tuple<A...>, k>()>(bound(opened))...);
-  if constexpr (std::is_void_v<Recipe>) return result;
-  else return close<Recipe>(opened, bundle_of(operands.trace_, result));
+template <class... A, int... k>
+constexpr auto call_branch(const auto& fn, const auto& opened, std::integer_sequence<int, k...> /*all*/) {
+  return result_of(fn, unbundle<A, 1 + leaf_count<std::tuple<A...>, k>()>(bound(opened))...);
 }
+
+template <class Recipe, class Body, class... A>
+constexpr auto trace_branch(const auto& fn, const auto& operands, auto& variables) {
+  const auto opened = open<Branching<>, Body>(operands);
+  auto result = call_branch<A...>(fn, opened, UpTo<sizeof...(A)>{});
+  if constexpr (std::is_void_v<Recipe>) {
+    return result;
+  } else {
+    auto closed = close<Recipe>(opened, bundle_of(operands.trace_, result, variables.values()));
+    variables.end_branch(opened, closed);
+    return closed;
+  }
+}
+
+// A branch's results, converted as `Branching` does.
+template <class... To>
+struct ConvertingAll {
+  static constexpr const char* name = "cond";
+  template <Handle V>
+  static constexpr Value lower(V results) {
+    [[maybe_unused]] int k = 0;
+    return bundle(results.builder, {converted(V(results.input(k++)), To::type)...});
+  }
+};
 
 template <class Trace, class Fns, int... n, class... A>
 constexpr auto trace_switch(Trace* trace, const auto& index, const Fns& fns,
                             std::integer_sequence<int, n...> /*branches*/, const A&... operand) {
   const auto chooser = lift(trace, index);
   const auto operands = bundle_of(trace, operand...);
-  constexpr UpTo<sizeof...(A)> all;
-  using Results = std::tuple<decltype(trace_branch<void, NthBranch<n, Fns>, A...>(std::get<n>(fns), operands, all))...>;
+  Variables variables(trace);
+  using Results =
+      std::tuple<decltype(trace_branch<void, NthBranch<n, Fns>, A...>(std::get<n>(fns), operands, variables))...>;
   using First = std::tuple_element_t<0, Results>;
   constexpr bool agree = (leaves_agree<SameRank, First, std::tuple_element_t<n, Results>>() && ...);
   static_assert(agree,
@@ -116,20 +141,46 @@ constexpr auto trace_switch(Trace* trace, const auto& index, const Fns& fns,
                 "the first is.");
   if constexpr (agree) {
     using Forms = MergedForms<std::tuple_element_t<n, Results>...>;
-    using Recipe = decltype(Forms::recipe(UpTo<leaf_count<First>()>{}));
-    const std::tuple closed{chooser, trace_branch<Recipe, NthBranch<n, Fns>, A...>(std::get<n>(fns), operands,
-                                                                                   all)...};  // Braces fix the order.
-    return unbundle_as<First, Forms>(record_traced<Choosing, form::Bundle>(chooser, std::get<n + 1>(closed)...));
+    using Recipe = decltype(Forms::template recipe<Branching>(UpTo<leaf_count<First>()>{}));
+    if constexpr (std::same_as<Trace, FrozenTrace>) {
+      // A choice among constants is made now, since a scope on an island could not see the function's variables.
+      bundle_of(trace, chooser);
+      if (const Value choice = chooser.value_();
+          trace->whole()->owners != 0 && choice.id != ghost && choice.is_constant()) {
+        using Converted = decltype(Forms::template recipe<ConvertingAll>(UpTo<leaf_count<First>()>{}));
+        const Index k = choice.type() == Type::boolean ? 1 - choice.attribute() : choice.attribute();
+        const Index taken = k >= 0 && k < Index(sizeof...(n)) ? k : Index(sizeof...(n)) - 1;
+        auto results = anchor(trace);
+        const auto opened = bundle_of(trace, 0, operands);
+        ((n == taken
+              ? void(results = bundle_of(trace, call_branch<A...>(std::get<n>(fns), opened, UpTo<sizeof...(A)>{})))
+              : void()),
+         ...);
+        return unbundle_as<First, Forms>(record_traced<Converted, form::Bundle>(results));
+      }
+    }
+    (variables.template rehearse<std::remove_cvref_t<std::tuple_element_t<n, Fns>>>(
+         [&]([[maybe_unused]] auto* any) { return result_of(std::get<n>(fns), ghosts_like<A>(any)...); }),
+     ...);
+    // Braces fix the order.
+    const std::tuple closed{chooser,
+                            trace_branch<Recipe, NthBranch<n, Fns>, A...>(std::get<n>(fns), operands, variables)...};
+    const auto merged = record_traced<Choosing, form::Bundle>(chooser, std::get<n + 1>(closed)...);
+    variables.take_last_of(merged);
+    return unbundle_as<First, Forms>(merged);
   } else {
-    return trace_branch<void, NthBranch<0, Fns>, A...>(std::get<0>(fns), operands, all);
+    return trace_branch<void, NthBranch<0, Fns>, A...>(std::get<0>(fns), operands, variables);
   }
 }
 
 // With plain operands, only the branches' results tell whether a trace is under way.
 template <int n, class Fns, class... A>
-constexpr auto* trace_of_branches(const Fns& fns, const A&... operand) {
-  if constexpr (AnyTraced<decltype(std::get<n>(fns)(operand...))>) return trace_of(std::get<n>(fns)(operand...));
-  else return trace_of_branches<n + 1>(fns, operand...);
+constexpr auto in_trace_of_branches(const Fns& fns, const auto& use, const A&... operand) {
+  if constexpr (!AnyTraced<decltype(result_of(std::get<n>(fns), operand...))>)
+    return in_trace_of_branches<n + 1>(fns, use, operand...);
+  else if constexpr (std::same_as<decltype(trace_of(std::get<n>(fns)(operand...))), FrozenTrace*>)
+    return use(Island().trace);
+  else return use(trace_of(std::get<n>(fns)(operand...)));
 }
 
 template <class Result, int n, class Fns>
@@ -137,7 +188,7 @@ constexpr Result run_branch(Index index, const Fns& fns, const auto&... operand)
   if constexpr (n + 1 < std::tuple_size_v<Fns>) {
     if (index != n) return run_branch<Result, n + 1>(index, fns, operand...);
   }
-  return materialized<Result>(std::get<n>(fns)(operand...));
+  return materialized<Result>(result_of(std::get<n>(fns), operand...));
 }
 
 template <class Int, class... Fn, class... A>
@@ -145,10 +196,11 @@ constexpr auto switch_on(const Int& index, const std::tuple<Fn...>& fns, const A
   constexpr UpTo<sizeof...(Fn)> branches;
   if constexpr (AnyTraced<Int, A...>) {
     return trace_switch(trace_of(index, operand...), index, fns, branches, operand...);
-  } else if constexpr (AnyTraced<std::invoke_result_t<Fn, A...>...>) {
-    return trace_switch(trace_of_branches<0>(fns, operand...), index, fns, branches, operand...);
+  } else if constexpr (AnyTraced<decltype(result_of(std::declval<Fn>(), operand...))...>) {
+    return in_trace_of_branches<0>(
+        fns, [&](auto* trace) { return trace_switch(trace, index, fns, branches, operand...); }, operand...);
   } else {
-    using First = std::invoke_result_t<Nth<0, Fn...>, A...>;
+    using First = decltype(result_of(std::get<0>(fns), operand...));
     const Index k = std::same_as<Int, bool> ? Index(!index) : Index(index);
     if constexpr (Number<First>)
       return run_branch<std::common_type_t<std::invoke_result_t<Fn, A...>...>, 0>(k, fns, operand...);
@@ -174,6 +226,12 @@ constexpr auto cond(const Test& test, const Then& then_fn, const Else& else_fn, 
                 "pullback: cond takes one truth value; write a comparison with .any() or .all(), or pb::where to "
                 "choose element by element.");
   return detail::switch_on(test, std::tie(then_fn, else_fn), operands...);
+}
+
+// `then_fn()` if the test holds, for the variables that it assigns to.
+template <detail::Operand Test, class Then>
+constexpr void cond(const Test& test, const Then& then_fn) {
+  pullback::cond(test, [&] { then_fn(); }, [] {});
 }
 
 // Function number `index` on the operands. An index out of range takes the last.

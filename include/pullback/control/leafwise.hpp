@@ -43,4 +43,16 @@ constexpr To materialized(const T& x) {
   }
 }
 
+// `use(trace)`, for a loop on plain values whose body's type shows that it captures traced ones. A frozen loop starts
+// on an island, which the body then joins to its trace.
+template <class F, class... A>
+constexpr auto in_trace_around(const F& f, const auto& use, const A&... first) {
+  if constexpr (std::same_as<decltype(trace_of(f(first...))), FrozenTrace*>) return use(Island().trace);
+  else return use(captured_trace<A...>(f));
+}
+
+// A type that is empty if all these are.
+template <class... F>
+using Together = std::conditional_t<(std::is_empty_v<F> && ...), Nothing, int>;
+
 }  // namespace pullback::detail

@@ -34,6 +34,7 @@ struct Scanning : Looping {
     }
     advance(opened, results, state_leaves);
     const V end = close_loop(loop);
+    export_residuals(end);
     Values all = finals(opened, end, state_leaves);
     for (const Value& y : outputs) {
       if (!has_steady_shape(y, loop)) loop.builder->report(Mistake::unsteady_outputs);
@@ -95,20 +96,29 @@ struct StackedParts {
   }
 };
 
-template <class Trace, class Body, class State, class Xs>
+template <class Captures, class Trace, class Body, class State, class Xs>
 constexpr auto trace_scan(Trace* trace, const Body& body, const State& state, const Xs& xs, const auto&... budget) {
   static_assert(!any_leaf<IsScalar, Xs>(),
                 "pullback: scan and map run over arrays; capture a scalar in the body instead.");
   constexpr int leaves = leaf_count<State>();
-  const auto opened =
-      open<Scanning<leaves>, Body>(bundle_of(trace, xs), bundle_of(trace, state), bundle_of(trace, budget.bytes...));
+  const auto items = bundle_of(trace, xs);
+  const auto first = bundle_of(trace, state);
+  Variables variables(trace);
+  variables.template rehearse<Captures>([&](auto* any) {
+    return body(ghosts_like<State>(any), unbundle_as<Xs, ItemForms>(Expr<form::Bundle, unnamed>(any->whole(), ghost)));
+  });
+  if constexpr (leaves == 0 && std::same_as<Trace, FrozenTrace>) {
+    if (!variables.empty()) trace->whole()->report(Mistake::assigning_in_map);
+  }
+  const auto opened = open<Scanning<leaves>, Body>(items, first, bundle_of(trace, budgeted(variables, budget...)));
+  variables.carry_through(opened);
   const auto result = body(unbundle<State, 1>(bound(opened)), unbundle_as<Xs, ItemForms, 1 + leaves>(bound(opened)));
   using R = std::remove_const_t<decltype(result)>;
   static_assert(
       requires { requires Structure<R>::size == 2; },
       "pullback: the body of scan must give a state and an output; write std::pair{state, output}.");
   static_assert(keeps_state<State, PartOf<R, 0>>());
-  const auto all = close<Scanning<leaves>>(opened, bundle_of(trace, result));
+  const auto all = close_with<Scanning<leaves>>(variables, opened, bundle_of(trace, result));
   constexpr int count = FormOf<LeafOf<Xs, 0>>::extents[0];
   return std::tuple{unbundle<State>(all),
                     rebuild<PartOf<R, 1>>(StackedParts<std::remove_const_t<decltype(all)>, leaves, count>{all})};
@@ -127,6 +137,20 @@ constexpr auto sample_item(const X& xs) {
   }
 }
 
+template <class Captures, class Body, class State, class Xs>
+constexpr auto scan_with(const Body& body, const State& state, const Xs& xs, const auto&... budget) {
+  if constexpr (AnyTraced<State, Xs>) {
+    return trace_scan<Captures>(trace_of(state, xs), body, state, xs, budget...);
+  } else if constexpr (AnyTraced<decltype(body(materialized<OwnedOf<State>>(state), sample_item(xs)))>) {
+    return in_trace_around(
+        body, [&](auto* trace) { return trace_scan<Captures>(trace, body, state, xs, budget...); },
+        materialized<OwnedOf<State>>(state), sample_item(xs));
+  } else {
+    return pullback::eval(
+        [&](auto first, auto items) { return trace_scan<Captures>(trace_of(items), body, first, items); })(state, xs);
+  }
+}
+
 }  // namespace detail
 
 // Runs `body(state, x)`, which gives the next state and an output, for each x along the first axis of `xs`, an array or
@@ -134,23 +158,15 @@ constexpr auto sample_item(const X& xs) {
 template <class Body, detail::Operands State, detail::Operands Xs, class... B>
   requires(sizeof...(B) <= 1)
 constexpr auto scan(const Body& body, const State& state, const Xs& xs, const Budget<B>&... budget) {
-  using namespace detail;
-  if constexpr (AnyTraced<State, Xs>) {
-    return trace_scan(trace_of(state, xs), body, state, xs, budget...);
-  } else if constexpr (AnyTraced<decltype(body(materialized<OwnedOf<State>>(state), sample_item(xs)))>) {
-    return trace_scan(trace_around(body, materialized<OwnedOf<State>>(state), sample_item(xs)), body, state, xs,
-                      budget...);
-  } else {
-    return pullback::eval([&](auto first, auto items) { return trace_scan(trace_of(items), body, first, items); })(
-        state, xs);
-  }
+  return detail::scan_with<Body>(body, state, xs, budget...);
 }
 
 // `fn(x...)` for each position along the arrays' first axis, stacked.
 template <class Fn, detail::Operands First, detail::Operands... Rest>
 constexpr auto map(const Fn& fn, const First& first, const Rest&... rest) {
   const auto body = [&](auto nothing, auto items) { return std::pair{nothing, std::apply(fn, items)}; };
-  return std::get<1>(pullback::scan(body, std::tuple<>{}, std::tuple<const First&, const Rest&...>(first, rest...)));
+  return std::get<1>(
+      detail::scan_with<Fn>(body, std::tuple<>{}, std::tuple<const First&, const Rest&...>(first, rest...)));
 }
 
 }  // namespace pullback

@@ -6,6 +6,7 @@
 //   view(x, arena) its elements, in place wherever their type and layout allow;
 //   target(x)       for outputs: its elements, to write to;
 //   resize(x, n)    for outputs that can change size;
+//   pack(x, allocate), for_each(x, visit)  for a vector whose numbers lie apart, in a list of structs;
 //   assemble(x, arena, results...)  for outputs that are built at the end from the next `assembles` results.
 #pragma once
 
@@ -27,6 +28,9 @@ struct Plain {};
 
 template <class T>
 concept PlainOperand = requires { typename Plain<T>::Form; };
+
+template <class T>
+concept Scattered = requires { typename Plain<T>::Layout; };
 
 template <Number T>
 struct Plain<T> {

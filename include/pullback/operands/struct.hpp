@@ -24,6 +24,13 @@ struct StructTag {};
 template <class T>
 concept Adapted = requires { pullback_members(StructTag<T>{}); };
 
+template <class Member, class Part>
+constexpr bool can_hold() {
+  if constexpr (Operand<Member> && Operand<Part>)
+    return FormOf<Member>::rank == FormOf<Part>::rank || (FormOf<Member>::rank == 2 && FormOf<Part>::rank == 1);
+  else return !requires { typename Part::PullbackStandsFor; };
+}
+
 template <Adapted T>
 struct Structure<T> {
   static constexpr auto members = pullback_members(StructTag<T>{});
@@ -32,8 +39,15 @@ struct Structure<T> {
   static constexpr auto& get(auto& x) {
     return boost::hana::second(boost::hana::at_c<std::size_t(k)>(members))(x);
   }
-  template <class...>
-  using Owned = T;
+  // T itself, unless its members cannot hold the parts, as after `pb::map` has stacked them.
+  template <class... Part, int... k>
+  static constexpr auto* owner(std::integer_sequence<int, k...> /*members*/) {
+    if constexpr ((can_hold<std::remove_cvref_t<decltype(get<k>(std::declval<T&>()))>, Part>() && ...))
+      return static_cast<T*>(nullptr);
+    else return static_cast<decltype(pullback_placeholder(StructTag<T>{}, std::declval<Part>()...))*>(nullptr);
+  }
+  template <class... Part>
+  using Owned = std::remove_pointer_t<decltype(owner<Part...>(std::make_integer_sequence<int, size>{}))>;
   static constexpr auto traced(const auto&... part) { return pullback_placeholder(StructTag<T>{}, part...); }
 };
 

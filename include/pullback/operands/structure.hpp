@@ -46,6 +46,20 @@ struct Structure<std::pair<A, B>> : Structure<std::tuple<A, B>> {
   static constexpr auto traced(const auto& first, const auto& second) { return std::pair{first, second}; }
 };
 
+// An array of traced scalars, as generic code makes them.
+template <class T, std::size_t N>
+  requires Traced<T>
+struct Structure<std::array<T, N>> {
+  static constexpr int size = int(N);
+  template <int k>
+  static constexpr auto& get(auto& x) {
+    return x[std::size_t(k)];
+  }
+  template <class... Part>
+  using Owned = decltype(std::array{std::declval<Part>()...});
+  static constexpr auto traced(const auto&... part) { return std::array{part...}; }
+};
+
 // The tuple for a call's own plumbing. It is an aggregate, since each std::tuple takes the compiler about as long as a
 // short function's trace.
 template <int k, class T>
@@ -90,6 +104,8 @@ template <class T>
 using IsTraced = std::bool_constant<Traced<T>>;
 template <class T>
 using IsForeign = std::bool_constant<!Operand<T>>;
+template <class T>
+using IsRunTimeOnly = std::bool_constant<!Number<T> && !requires { Plain<T>::literal; }>;
 template <class T>
 using IsPlain = std::bool_constant<!Traced<T>>;
 template <class... T>

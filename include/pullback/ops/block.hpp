@@ -20,7 +20,7 @@ struct Span {
 };
 
 template <class From, class To, int row, int rows, int col, int cols>
-struct Region {
+struct Region : ViewRecipe {
   static constexpr const char* name = To::rank == 0 ? "coefficient" : "block";
   template <Handle V>
   static constexpr Value lower(V x, Handle auto... given) {

@@ -24,10 +24,10 @@ class DiagonalView : public Dense {
   constexpr DiagonalView(const DiagonalView&) = default;
   // NOLINTBEGIN(misc-unconventional-assign-operator)
   void operator=(const DiagonalView& /*other*/) const {
-    detail::refuse<detail::Mistake::assigning_part, detail::Delayed<void, Vector>>();
+    detail::refuse<detail::Mistake::assigning_view, detail::Delayed<void, Vector>>();
   }
   void operator=(const auto& /*other*/) const {
-    detail::refuse<detail::Mistake::assigning_part, detail::Delayed<void, Vector>>();
+    detail::refuse<detail::Mistake::assigning_view, detail::Delayed<void, Vector>>();
   }
   // NOLINTEND(misc-unconventional-assign-operator)
 

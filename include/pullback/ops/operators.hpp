@@ -134,6 +134,9 @@ constexpr auto select(const Traced auto& mask, const A& a, const Operand auto& b
 }
 constexpr auto isNaN(const Traced auto& x) { return pullback::isnan(x); }
 constexpr auto isFinite(const Traced auto& x) { return pullback::isfinite(x); }
+constexpr auto isInf(const Traced auto& x) { return !(pullback::isfinite(x) || pullback::isnan(x)); }
+constexpr auto allFinite(const Traced auto& x) { return pullback::isfinite(x).all(); }
+constexpr auto hasNaN(const Traced auto& x) { return pullback::isnan(x).any(); }
 constexpr auto cwiseProduct(const Traced auto& a, const Operand auto& b) {
   return elementwise<Times, Domain::numbers>(a, b);
 }

@@ -226,7 +226,7 @@ struct Crossing {
 };
 
 template <class From, int offset = 0>
-struct DiagonalOf {
+struct DiagonalOf : ViewRecipe {
   static constexpr const char* name = "diagonal";
   template <Handle V>
   static constexpr Value lower(V x, Handle auto... given) {

@@ -17,12 +17,12 @@ struct SizeAlong {
   }
 };
 
-struct Transposing {
+struct Transposing : ViewRecipe {
   static constexpr const char* name = "transpose";
   static constexpr Value lower(Handle auto x) { return transposed(x); }
 };
 template <std::int64_t axes>
-struct Reversing {
+struct Reversing : ViewRecipe {
   static constexpr const char* name = "reverse";
   static constexpr Value lower(Handle auto x) { return flip(x, axes); }
 };
@@ -42,7 +42,7 @@ constexpr bool is_by_column() {
 
 // Without run-time sizes, the result has the fixed ones of `To`, or is a vector of all the elements.
 template <class To, bool by_column>
-struct Reshaping {
+struct Reshaping : ViewRecipe {
   static constexpr const char* name = "reshaped";
   template <Handle V>
   static constexpr Value lower(V x, Handle auto... sizes) {
@@ -54,6 +54,18 @@ struct Reshaping {
     }
     if (by_column && To::rank == 2) shape = {shape[1], shape[0]};
     return ordered(reshape(ordered(x), shape));
+  }
+};
+
+// The same, given only the size along that axis.
+template <class To, bool by_column, int axis>
+struct ReshapingBy : ViewRecipe {
+  static constexpr const char* name = "reshaped";
+  template <Handle V>
+  static constexpr Value lower(V x, V given) {
+    const V size = count_from(given);
+    const V other = map<Quotient<false>>(V(size_of(x)), size);
+    return Reshaping<To, by_column>::lower(x, axis == 0 ? size : other, axis == 0 ? other : size);
   }
 };
 
@@ -137,6 +149,17 @@ constexpr auto reshaped(const X& x, const detail::IntegerOperand auto& rows, con
   using namespace detail;
   using To = Resized<FormOf<X>, dynamic, dynamic>;
   return record<Reshaping<To, is_by_column<Order>()>, To>(x, rows, cols);
+}
+// `Eigen::AutoSize` is the size that the other leaves.
+template <int Order = Eigen::ColMajor, Traced X>
+constexpr auto reshaped(const X& x, Eigen::AutoSize_t /*rows*/, const detail::IntegerOperand auto& cols) {
+  using To = detail::Resized<detail::FormOf<X>, detail::dynamic, detail::dynamic>;
+  return detail::record<detail::ReshapingBy<To, detail::is_by_column<Order>(), 1>, To>(x, cols);
+}
+template <int Order = Eigen::ColMajor, Traced X>
+constexpr auto reshaped(const X& x, const detail::IntegerOperand auto& rows, Eigen::AutoSize_t /*cols*/) {
+  using To = detail::Resized<detail::FormOf<X>, detail::dynamic, detail::dynamic>;
+  return detail::record<detail::ReshapingBy<To, detail::is_by_column<Order>(), 0>, To>(x, rows);
 }
 template <int Rows, int Cols, int Order = Eigen::ColMajor, detail::Operand X>
 constexpr auto reshaped(const X& x) {
@@ -224,7 +247,8 @@ constexpr auto array(const Traced auto& x) { return seen_as<Kind::array>(x); }
 constexpr auto matrix(const Traced auto& x) { return seen_as<Kind::matrix>(x); }
 template <class F, Name Tree>
 constexpr auto eval(const Expr<F, Tree>& x) {
-  return Expr<F, Tree>(x.live_trace_(), x.handle_);
+  if constexpr (Tree == unnamed) return Expr<F, Tree>(x.live_trace_(), x.value_().id);
+  else return x;
 }
 
 template <class F, Name Tree>

@@ -5,6 +5,10 @@
 
 namespace pullback::detail {
 
+// The attribute of a projection that is kept for its scope's own rule, as scopes/residuals.hpp explains.
+inline constexpr std::int64_t residual = -1;
+constexpr bool is_residual(Value x) { return x.has(kind::result) && x.attribute() == residual; }
+
 class Clone {
  public:
   // The scope's steps lie between the step that opens it and `end`.
@@ -46,6 +50,8 @@ class Clone {
       for (int k = 0; k < step.count + step.rank; ++k) pending.push(builder_->operands[step.first + k]);
       if (step.scope != scope_) pending.push(step.scope);
       if (const int partner = nodes_[id - scope_].partner; partner != 0) pending.push(partner);
+      for (int next = id + 1; step.has(kind::closer) && next - scope_ < nodes_.size(); ++next)
+        if (is_residual({builder_, next}) && builder_->input(next, 0) == id) pending.push(next);
       for (int k = step.has(trait::multiple) ? builder_->result_count(id) : 0; k > 0; --k) pending.push(id + k);
     }
   }

@@ -88,7 +88,7 @@ constexpr Value accumulated(V a, V b) {
       if (!b.input(k).equals(0)) sums[k] = sums[k].equals(0) ? b.input(k) : V(sums[k]) + b.input(k);
     return from_elements(a, sums, a.shape()).with_mask(a.masked && b.masked);
   }
-  const auto is_sparse = [](V x) { return x.has(trait::updates) && is_zeros(x.input(1)); };
+  const auto is_sparse = [](V x) { return x.has(trait::updates) && !x.has(trait::overwrites) && is_zeros(x.input(1)); };
   if (b.rank() == 0 || (!is_sparse(a) && !is_sparse(b))) return a + b;
   const V update = is_sparse(b) ? b : a;
   Values inputs = update.inputs();
@@ -138,7 +138,12 @@ class Reverse : public Sweep {
 
   // Rules get `saved` as the result of step y, so that y need not be computed again.
   constexpr void show_as(Value y, Value saved) {
-    if (y.id >= active_.first()) notes_[y.id - active_.first()].seen = saved.id;
+    if (y.id >= active_.first() && y.id < end()) notes_[y.id - active_.first()].seen = saved.id;
+  }
+
+  constexpr Value as_seen(Value y) const {
+    const int seen = y.id >= active_.first() && y.id < end() ? notes_[y.id - active_.first()].seen : 0;
+    return seen != 0 ? Value{builder_, seen} : y;
   }
 
   constexpr void run() {
@@ -180,11 +185,6 @@ class Reverse : public Sweep {
     pull_elementwise(step, {{builder_, seen != 0 ? seen : id}, nullptr, inputs, nullptr, step.count, 0, repeats()}, g,
                      pulled);
     hand_to(inputs, pulled, step.count, g.masked || (step.traits & trait::masks) != 0);
-  }
-
-  constexpr Value as_seen(Value y) const {
-    const int seen = notes_[y.id - active_.first()].seen;
-    return seen != 0 ? Value{builder_, seen} : y;
   }
 
   constexpr void pull(int id, Value g) {

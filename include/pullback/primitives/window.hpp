@@ -9,6 +9,7 @@ namespace pullback::detail {
 struct Slice {
   static constexpr const char* take = "slice";
   static constexpr const char* put = "add_slice";
+  static constexpr const char* set = "set_slice";
   template <class T, int Rank, int From>
   PULLBACK_INLINE static constexpr View<T, Rank> place(View<T, Rank> part, const View<T, From>& x, std::int64_t dropped,
                                                        std::same_as<Index> auto... start) {
@@ -22,6 +23,7 @@ struct Slice {
 struct Diagonal {
   static constexpr const char* take = "diagonal";
   static constexpr const char* put = "add_diagonal";
+  static constexpr const char* set = "set_diagonal";
   // The last two axes become one.
   template <class T, int Rank>
   static constexpr View<T, Rank> place(View<T, Rank> part, const View<T, Rank + 1>& x, std::int64_t /*attribute*/) {

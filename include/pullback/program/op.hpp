@@ -48,12 +48,9 @@ constexpr void push_scope_hook(Sweep& sweep, Value closer) {
 
 template <class D>
 constexpr Op op_of() {
-  static_assert(defines::name<D>, "pullback: an op has a `name`.");
-  static_assert(HasKernel<D>, "pullback: this op lacks a member that its kind needs to run; see adding-an-op.md.");
-  static_assert(HasRule<D>, "pullback: an op has a rule named `pull`, unless it has the trait `no_derivative`.");
-  static_assert(MatchesItsTraits<D>,
-                "pullback: this op has a trait without its member, or a member without its trait; see "
-                "adding-an-op.md.");
+  demand<defines::name<D> && HasKernel<D>, Mistake::op_member, D>();
+  demand<HasRule<D>, Mistake::op_rule, D>();
+  demand<MatchesItsTraits<D>, Mistake::op_trait, D>();
   Op op = root_op;
   if constexpr (OpDefinition<D>) {
     op.name = D::name, op.id = hash_of<D>(), op.traits = D::traits;

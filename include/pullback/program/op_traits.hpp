@@ -51,8 +51,9 @@ inline constexpr Traits updates = 1 << 28;         // It changes a copy of input
 inline constexpr Traits data_dependent = 1 << 29;  // Data gives its size or its addresses.
 inline constexpr Traits serial = 1 << 30;       // It reaches outside the program, so it stays on the caller's thread.
 inline constexpr Traits may_copy = 1ULL << 31;  // A view that sometimes needs memory of its own.
-inline constexpr Traits chooses_order = 1ULL << 32;             // Its result need not be row-major.
-inline constexpr Traits reads_between_iterations = 1ULL << 33;  // It reads a loop's state while no body is using it.
+inline constexpr Traits chooses_order = 1ULL << 32;  // Its result need not be row-major.
+inline constexpr Traits overwrites = 1ULL << 33;     // An update that replaces elements. Any other adds to them.
+inline constexpr Traits reads_between_iterations = 1ULL << 34;  // It reads a loop's state while no body is using it.
 }  // namespace trait
 
 }  // namespace pullback::detail

@@ -203,14 +203,32 @@ constexpr Value close_loop(Handle auto loop, Value going = {}) {
 constexpr Value final_of(Handle auto end, Value state) {
   return add_step<Final>(end.builder, state.type(), {end, state}, outer_shape(state, end.input(0)));
 }
+// The same three for a state that may be a small array, whose elements are carried one by one.
+template <Handle V>
+constexpr Value carried(V loop, V first) {
+  return map_pieces(first, [&](V piece) { return carry(loop, piece); });
+}
+template <Handle V>
+constexpr void set_next_state(V state, V next, int operand) {
+  const V value = conform(V(converted(next, state.type())), state.shape(), operand);
+  const Values carries = listed_in(state);
+  for (int i = 0; i < carries.size(); ++i)
+    set_next(V(carries[i]), state.template is<Carry>() ? value : element(value, i));
+}
+constexpr Value final_state(Handle auto end, Value state) {
+  Values pieces = listed_in(state);
+  for (Value& piece : pieces) piece = final_of(end, piece);
+  return state.is<Carry>() ? pieces[0] : from_elements(decltype(end)(state), pieces, state.shape());
+}
+
 constexpr Value trips_of(Handle auto end) {
   return end.step().count == 1 ? end.input(0).input(0) : add_step<Trips>(end.builder, Type::i64, {end});
 }
 // `each` is the shape of x as the outside knows it.
-constexpr Value history_of(Handle auto end, Value x, const Values& each) {
+constexpr Value history_of(Handle auto end, Value x, const Values& each, std::int64_t attribute = 0) {
   Values shape{trips_of(end)};
   shape.append(each);
-  return add_step<History>(end.builder, x.type(), {end, x}, shape);
+  return add_step<History>(end.builder, x.type(), {end, x}, shape, attribute);
 }
 constexpr Value history_of(Handle auto end, Value x) { return history_of(end, x, outer_shape(x, end.input(0))); }
 

@@ -4,8 +4,8 @@
 // state.
 #pragma once
 
+#include "pullback/scopes/residuals.hpp"
 #include "pullback/scopes/restore.hpp"
-#include "pullback/scopes/switch.hpp"
 
 namespace pullback::detail {
 
@@ -41,8 +41,10 @@ class LoopPullback {
  public:
   constexpr LoopPullback(Reverse& reverse, V end)
       : reverse_(reverse), end_(end), loop_(end.input(0)), body_(loop_, end.id) {
-    for (const Value& y : projections_of(end, reverse.end()))
+    for (const Value& y : projections_of(end, reverse.end())) {
       if (reverse.cotangent(y) && (y.is<Final>() || y.is<History>())) seeded_.push(y), body_.require(y.input(1));
+      if (is_residual(y)) residuals_.push(y);
+    }
     const auto is_active = [&](Value x) { return reverse.is_active(x.id); };
     carries_ = require_recurrence(body_, is_active);
     captures_.add(body_, is_active);
@@ -76,8 +78,8 @@ class LoopPullback {
     Values stand_ins;
     captures_.apply(body_);
     body_.run([&](V original, V copy) -> Value {
-      if (!is_worth_saving(original)) return copy;
-      const V saved = item(V(history_of(end_, original)), i);
+      if (has_budget() || !is_worth_saving(original, end_)) return copy;
+      const V saved = item(history(original), i);
       originals.push(copy), stand_ins.push(reverse_.is_active(original.id) ? surrogate(saved, copy) : saved);
       return stand_ins.back();
     });
@@ -147,7 +149,7 @@ class LoopPullback {
     if (has_budget()) restored = restore_states(end_, states, backward, i);
     Values variables(carries_.size());
     for (int k = 0; k < states.size(); ++k) {
-      V value = item(V(history_of(end_, states[k])), i);
+      V value = item(history(states[k]), i);
       if (has_budget()) value = surrogate(V(restored[k]), value);
       if (const int n = carries_.find(states[k]); n >= 0) value = variables[n] = whole_variable(value);
       body_.replace(states[k], value);
@@ -155,14 +157,11 @@ class LoopPullback {
     return variables;
   }
 
-  constexpr bool is_worth_saving(V x) const {
-    if (has_budget() || !has_steady_shape(x, loop_)) return false;
-    if (x.has(trait::costly) || x.template is<Surrogate>()) return true;
-    if (x.has(kind::result)) return x.template is<Result>() || x.template is<Merge>() || x.template is<Final>();
-    if (x.rank() > 0 || is_differentiable(x.type())) return false;
-    for (int id = x.id + 1; id < end_.id; ++id)
-      if (Value{x.builder, id}.is<Switch>() && x.builder->input(id, 0) == x.id) return true;
-    return false;
+  // The values of x at every iteration, as an outer loop has kept them if it has.
+  constexpr V history(V x) const {
+    for (const V kept : residuals_)
+      if (kept.input(1) == x) return reverse_.as_seen(kept);
+    return history_of(end_, x);
   }
 
   Reverse& reverse_;
@@ -170,6 +169,7 @@ class LoopPullback {
   V loop_;
   Clone body_;
   Values seeded_;
+  Values residuals_;
   Values carries_;
   Captures captures_;
 };

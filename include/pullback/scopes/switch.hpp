@@ -43,6 +43,7 @@ class Choice {
     inputs_.push(branch);
     results_.push(results);
   }
+  constexpr Value closer() const { return closer_; }
   constexpr void close() { closer_ = add_step<Switch>(V(inputs_[0]).builder, Type::none, inputs_); }
 
   // Result n of whichever branch runs, whose shape is known.
@@ -82,7 +83,7 @@ class Choice {
 // results.
 template <Handle V>
 constexpr Choice<V> derive_switch(V original, const Values& merges, Captures& captures, const auto& is_wanted,
-                                  const auto& prepare, const auto& derive) {
+                                  const auto& prepare, const auto& adjust, const auto& derive) {
   const auto copy_of = [&](int k) {
     Clone clone(original.input(k), original.id);
     for (const Value& merge : merges) clone.require(merge.input(k));
@@ -95,7 +96,7 @@ constexpr Choice<V> derive_switch(V original, const Values& merges, Captures& ca
     const Value branch = enter<Branch>(original, {});
     Clone clone = copy_of(k);
     captures.apply(clone);
-    clone.run();
+    clone.run(adjust);
     if (original.builder->full()) choice.add(branch, captures.variables);
     else choice.add(branch, derive(k, clone));
     leave(branch);
@@ -107,8 +108,22 @@ constexpr Choice<V> derive_switch(V original, const Values& merges, Captures& ca
 template <Handle V>
 constexpr void pull_switch(Reverse& reverse, V original) {
   Values merges;
-  for (const Value& merge : projections_of(original, reverse.end()))
+  Values residuals;  // that a loop around the switch has kept
+  for (const Value& merge : projections_of(original, reverse.end())) {
     if (reverse.cotangent(merge)) merges.push(merge);
+    if (is_residual(merge) && reverse.as_seen(merge) != merge) residuals.push(merge);
+  }
+  Values copies;
+  Values stand_ins;
+  const auto use_residuals = [&](V step, V copy) -> Value {
+    for (const V kept : residuals) {
+      if (step.is_constant() || kept.inputs().find(step) < 0) continue;
+      const V saved = reverse.as_seen(kept);
+      copies.push(copy), stand_ins.push(is_differentiable(copy.type()) ? surrogate(saved, copy) : saved);
+      return stand_ins.back();
+    }
+    return copy;
+  };
   Captures captures;
   Values so_far;
   const auto withdraw = [&] {
@@ -116,6 +131,7 @@ constexpr void pull_switch(Reverse& reverse, V original) {
   };
   const auto derive = [&](int k, const Clone& clone) {
     Reverse inner(original.builder, captures.variables, reverse.repeats());
+    for (int n = 0; n < copies.size(); ++n) inner.show_as(copies[n], stand_ins[n]);
     for (int n = 0; n < so_far.size(); ++n) inner.accumulate(captures.variables[n], so_far[n]);
     for (const Value& merge : merges) {
       const V result = clone(merge.input(k));
@@ -126,8 +142,8 @@ constexpr void pull_switch(Reverse& reverse, V original) {
     for (const Value& x : captures.variables) cotangents.push(inner.gradient(x));
     return cotangents;
   };
-  const auto choice =
-      derive_switch(original, merges, captures, [&](Value x) { return reverse.is_active(x.id); }, withdraw, derive);
+  const auto choice = derive_switch(
+      original, merges, captures, [&](Value x) { return reverse.is_active(x.id); }, withdraw, use_residuals, derive);
   // The zero that a value gets from a branch that does not read it must survive an infinite slope.
   for (int n = 0; n < so_far.size(); ++n)
     reverse.accumulate(captures.originals[n],
@@ -150,8 +166,9 @@ constexpr void push_switch(Forward& forward, V original) {
     for (Value& y : results) y = inner.tangent_or_zeros(y);
     return results;
   };
-  const auto choice =
-      derive_switch(original, merges, captures, [&](Value x) { return bool(forward.tangent(x)); }, [] {}, derive);
+  const auto choice = derive_switch(
+      original, merges, captures, [&](Value x) { return bool(forward.tangent(x)); }, [] {},
+      [](Value /*step*/, Value copy) { return copy; }, derive);
   for (int n = 0; n < merges.size() && !original.builder->full(); ++n)
     forward.set(merges[n], choice.merged(n, merges[n].shape()).with_mask(true));
 }

@@ -18,10 +18,26 @@ inline constexpr bool is_clang = false;
 enum class Mistake : std::uint8_t {
   none,
   steering,
-  updating,
+  size_steering,
+  plain_sum,
+  plain_matrix,
+  plain_size,
+  plain_state,
+  plain_index,
   assigning_part,
-  assigning_in_body,
-  assigning_unfrozen,
+  assigning_temporary,
+  assigning_view,
+  assigning_in_map,
+  assigned_shape,
+  assigned_type,
+  updating_with_captures,
+  updating_at_run_time,
+  made_unfrozen,
+  detached_scope,
+  not_an_array,
+  op_member,
+  op_rule,
+  op_trait,
   escaping,
   not_a_number,
   missing_argument,
@@ -48,12 +64,28 @@ void refuse() {
   using enum Mistake;
   // clang-format off
   static_assert(m != steering, "pullback: a traced value cannot steer a C++ if, for or ?:; write pb::where(test, a, b), pb::cond or pb::fold.");
-  static_assert(m != updating, "pullback: a traced value cannot be updated in place, nor can a traced size steer a C++ for or if; write .sum() or pb::fold(count, body, state), or wrap the function in pb::taped.");
-  static_assert(m != assigning_part, "pullback: a part of a traced value cannot be assigned to; build a new value with pb::stack, pb::concat or pb::where, or take a copy with .eval().");
-  static_assert(m != assigning_in_body, "pullback: a loop's body or a branch cannot assign to a traced variable from outside; return the new value, and carry it in the loop's state.");
-  static_assert(m != assigning_unfrozen, "pullback: a traced variable can be assigned to only in a frozen function, one that captures nothing, calls only constexpr code and is within the compiler's limits; pass its data as arguments, or give each value a new name.");
+  static_assert(m != size_steering, "pullback: a traced size cannot steer a C++ for or if; write pb::loop(count, [&](auto i) { ... }) or pb::cond, or wrap the function in pb::taped.");
+  static_assert(m != plain_sum, "pullback: a plain number cannot be updated with a traced value; declare it as auto sum = pb::scalar(0.0).");
+  static_assert(m != plain_matrix, "pullback: a plain Eigen matrix cannot hold traced values; declare it as auto A = pb::zeros<3, 3>(), or pb::zeros(rows, cols).");
+  static_assert(m != plain_size, "pullback: a traced size or index is not a plain integer; declare it auto, write pb::zeros(n) or pb::identity(n) for Eigen's Zero(n) or Identity(n, n), and pb::seq for Eigen::seq.");
+  static_assert(m != plain_state, "pullback: the body of a loop or a branch changes plain C++ state, or a value that has met no traced one yet, but it is not called once for each pass; keep that state in a variable that starts from a traced value, such as auto t = pb::scalar(0 * x.size()).");
+  static_assert(m != plain_index, "pullback: the index of a traced maxCoeff or minCoeff is traced too; declare it as auto i = pb::scalar<Eigen::Index>(0).");
+  static_assert(m != assigning_part, "pullback: a named block or view cannot be assigned to; write through the whole, as in A.row(0) *= 2, or take a copy with .eval().");
+  static_assert(m != assigning_temporary, "pullback: only a variable that is not const, or a part of one, can be assigned to; give the value a name first.");
+  static_assert(m != assigning_view, "pullback: a triangular or diagonal view cannot be assigned to; assign to A.diagonal(), or build the matrix with pb::where.");
+  static_assert(m != assigning_in_map, "pullback: the body of pb::map cannot assign to a variable from outside, since its items are independent; write pb::loop.");
+  static_assert(m != assigned_shape, "pullback: the assigned value has another rank or fixed size than its target; give it the same, or a new name.");
+  static_assert(m != assigned_type, "pullback: the assigned value has a type that its target cannot hold; start the target from a floating-point value, or write pb::cast.");
+  static_assert(m != updating_with_captures, "pullback: a traced value cannot be updated here, because the function captures something and so is not frozen; pass what it captures as arguments, or wrap it in pb::taped.");
+  static_assert(m != updating_at_run_time, "pullback: a traced value cannot be updated here, because the function calls something that is not constexpr (such as an Eigen constructor, or a helper without that word) or runs too long, and so is not frozen; use pb::zeros and its kin, declare helpers constexpr, or wrap it in pb::taped. -DPULLBACK_SHOW_LOWERING_ERRORS shows the call.");
+  static_assert(m != made_unfrozen, "pullback: pb::scalar, T(2.0) and arithmetic on made values alone need a frozen function, but this one captures something or calls code that is not constexpr; pass its data as arguments, or use plain numbers.");
+  static_assert(m != detached_scope, "pullback: a custom op on constants alone captures a traced value; pass that value as an operand.");
+  static_assert(m != not_an_array, "pullback: a traced array is no plain number or Eigen matrix; declare it auto, and write pb::where(flag, a, b) for flag ? a : b.");
+  static_assert(m != op_member, "pullback: this op lacks a member that its kind needs, or its `name`; see adding-an-op.md.");
+  static_assert(m != op_rule, "pullback: an op has a rule named `pull`, unless it has the trait `no_derivative`.");
+  static_assert(m != op_trait, "pullback: this op has a trait without its member, or a member without its trait; see adding-an-op.md.");
   static_assert(m != escaping, "pullback: a traced value is used outside the loop's body, branch or inner function that made it; return it from there.");
-  static_assert(m != not_a_number, "pullback: a traced value is not a plain number; write sin(x) or pb::sin(x) for std::sin(x), and auto for double.");
+  static_assert(m != not_a_number, "pullback: a traced value is not a plain number; write sin(x) or pb::sin(x) for std::sin(x), auto for double, pb::where(flag, a, b) for flag ? a : b, and pb::zeros for a matrix that is to hold it.");
   static_assert(m != missing_argument, "pullback: the chosen argument does not exist; count arguments from 0, and pass a tangent or cotangent last.");
   static_assert(m != argument_count, "pullback: the function cannot be called with these arguments; pass one for each parameter, and declare the parameters auto.");
   static_assert(m != integer_argument, "pullback: an integer argument has no derivative; pass a double, or choose another argument as in pb::grad<1>.");

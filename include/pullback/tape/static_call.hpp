@@ -21,7 +21,7 @@ template <class X>
 auto kept_operand(const X& x, [[maybe_unused]] const Arena& arena) {
   if constexpr (OnTape<X>) {
     return shaped_like(x);
-  } else if constexpr (Number<X> || requires { Plain<X>::literal; }) {
+  } else if constexpr (Number<X> || (requires { Plain<X>::literal; } && !Scattered<X>)) {
     return x;
   } else if constexpr (FormOf<X>::rank == 0) {
     return *Plain<X>::view(x, arena).data;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "pullback/operands/plain.hpp"
-#include "pullback/trace/frozen/trace.hpp"
+#include "pullback/trace/frozen/binding.hpp"
 #include "pullback/trace/replayed/recorder.hpp"
 
 // clang-format off
@@ -14,9 +14,10 @@
   X(cwiseProduct) X(cwiseQuotient) X(cwiseAbs) X(cwiseAbs2) X(cwiseSqrt) X(cwiseInverse) X(cwiseSign) X(cwiseMin)      \
   X(cwiseMax) X(cwiseEqual) X(cwiseNotEqual) X(sum) X(mean) X(prod) X(minCoeff) X(maxCoeff) X(norm) X(stableNorm)      \
   X(squaredNorm) X(logsumexp) X(all) X(any) X(count) X(colwise) X(rowwise) X(dot) X(trace) X(cross) X(normalized)      \
-  X(asDiagonal) X(coeff) X(x) X(y) X(z) X(w) X(value) X(adjoint) X(determinant) X(lu) X(partialPivLu) X(llt) X(ldlt)
+  X(asDiagonal) X(coeff) X(x) X(y) X(z) X(w) X(value) X(adjoint) X(determinant) X(lu) X(partialPivLu) X(llt) X(ldlt) \
+  X(isInf) X(allFinite) X(hasNaN) X(homogeneous) X(hnormalized) X(unaryExpr) X(binaryExpr)
 // These take fixed sizes as template arguments too.
-#define PULLBACK_EIGEN_MEMBER_TEMPLATES(X) X(replicate) X(lpNorm) X(triangularView)
+#define PULLBACK_EIGEN_MEMBER_TEMPLATES(X) X(replicate) X(lpNorm) X(triangularView) X(selfadjointView)
 // In Eigen, these give a view that can be written through.
 #define PULLBACK_EIGEN_VIEWS(X)                                                                                        \
   X(array) X(matrix) X(transpose) X(real) X(imag) X(diagonal) X(row) X(col) X(reshaped) X(reverse) X(block) X(head)    \
@@ -38,6 +39,12 @@ PULLBACK_EIGEN_VIEWS(PULLBACK_DECLARE)
 PULLBACK_EIGEN_ARRAY_MEMBERS(PULLBACK_DECLARE)
 PULLBACK_DECLARE(cast)
 PULLBACK_DECLARE(subscript)
+PULLBACK_DECLARE(assign)
+PULLBACK_DECLARE(update)
+PULLBACK_DECLARE(set_identity)
+PULLBACK_DECLARE(start_commas)
+PULLBACK_DECLARE(swap)
+PULLBACK_DECLARE(constant_like)
 #undef PULLBACK_DECLARE
 }  // namespace lookup
 
@@ -46,20 +53,40 @@ inline constexpr Name unnamed = 0;
 
 namespace form {
 
-// These members are not constexpr, so that an error names the line that uses one.
-template <class T = void>
+// What an expression of a function that is not frozen holds.
+struct Recorded {
+  Recorder* trace_;
+  int handle_;
+  int scope_;  // which call made it
+
+  // The trace, which must not have ended.
+  [[gnu::always_inline]] constexpr Recorder* live_trace_() const {
+    return Recorder::check_open(trace_, scope_), trace_;
+  }
+};
+
+// What is wrong with using such a value as a plain one.
+template <class Form>
+inline constexpr Mistake as_plain = Form::rank > 0           ? Mistake::not_an_array
+                                    : is_integer(Form::type) ? Mistake::plain_size
+                                                             : Mistake::not_a_number;
+
+// These are not constexpr, so that an error names the line that uses one.
+template <Mistake as_number>
 struct Mistakes {
   operator double() const {  // NOLINT(google-explicit-constructor): it is what std::sin(x) would choose.
-    return refuse<Mistake::not_a_number, T>(), 0;
+    return refuse<as_number, void>(), 0;
   }
-  void operator+=(const auto& /*x*/) const { refuse<Mistake::updating, T>(); }
-  void operator-=(const auto& /*x*/) const { refuse<Mistake::updating, T>(); }
-  void operator*=(const auto& /*x*/) const { refuse<Mistake::updating, T>(); }
-  void operator/=(const auto& /*x*/) const { refuse<Mistake::updating, T>(); }
-  template <Number N>
-  friend void operator+=(N& /*sum*/, const Mistakes& /*x*/) {
-    refuse<Mistake::updating, std::conditional_t<refused<N>, N, T>>();
+#define PULLBACK_PLAIN_UPDATE(op)                                \
+  template <Number N>                                            \
+  friend void operator op(N& /*plain*/, const Mistakes& /*x*/) { \
+    refuse<Mistake::plain_sum, Delayed<void, N>>();              \
   }
+  PULLBACK_PLAIN_UPDATE(+=)
+  PULLBACK_PLAIN_UPDATE(-=)
+  PULLBACK_PLAIN_UPDATE(*=)
+  PULLBACK_PLAIN_UPDATE(/=)
+#undef PULLBACK_PLAIN_UPDATE
 };
 
 }  // namespace form
@@ -67,56 +94,93 @@ struct Mistakes {
 
 // `Form` gives the element type and shape. `Tree` names the whole expression, in functions that are not frozen.
 template <class Form, detail::Name Tree>
-class Expr : public detail::form::Mistakes<> {
-  static constexpr auto steering = Form::weak ? detail::Mistake::updating : detail::Mistake::steering;
+class Expr : public std::conditional_t<Tree == detail::unnamed, detail::form::Binding, detail::form::Recorded>,
+             public detail::form::Mistakes<detail::form::as_plain<Form>> {
+  static constexpr bool frozen = Tree == detail::unnamed;
+  static constexpr auto steering = Form::weak ? detail::Mistake::size_steering : detail::Mistake::steering;
+  using Base = std::conditional_t<frozen, detail::form::Binding, detail::form::Recorded>;
 
  public:
   using FormType = Form;
   using Scalar = detail::Native<Form::type>;
+  using Trace = std::conditional_t<frozen, detail::FrozenTrace, detail::Recorder>;
   static constexpr int RowsAtCompileTime = Form::rows;
   static constexpr int ColsAtCompileTime = Form::cols;
   static constexpr int SizeAtCompileTime = detail::size_product(Form::rows, Form::cols);
 
-  using Trace = std::conditional_t<Tree == detail::unnamed, detail::FrozenTrace, detail::Recorder>;
-  Trace* trace_;
-  int handle_;
-
-  int scope_;             // where this variable was made: the trace's `scope` at that time
-  bool is_part_ = false;  // In Eigen it would be a view of a variable, and assigning to it would change that.
-
-  constexpr Expr(Trace* owner, int handle) : trace_(owner), handle_(handle), scope_(owner->scope) {}
+  constexpr Expr(Trace* owner, int handle) : Base{owner, handle, owner != nullptr ? owner->scope : 0} {}
+  constexpr Expr(Trace* owner, int handle, const detail::form::ViewLink& link) : Base{owner, handle, owner->scope} {
+    this->link_ = link;
+  }
   constexpr Expr(const Expr&) = default;
-  constexpr Expr(const Expr& other)
-    requires(Tree == detail::unnamed)
-      : trace_(other.trace_), handle_(other.handle_), scope_(trace_->scope), is_part_(other.is_part_) {
-    if (other.scope_ != scope_) trace_->check_open(other.scope_);
-  }
 
-  // A body is traced once, however often it runs, so it cannot change a variable from outside.
+  // For generic code: `T x`, `T sum = 0` and `T(2.0)`.
+  constexpr Expr()
+    requires(Form::kind == detail::Kind::scalar)
+      : Expr(0) {}
+  template <detail::Number N>
+    requires(Form::kind == detail::Kind::scalar && (detail::is_differentiable(Form::type) || std::integral<N>))
+  constexpr Expr(N number) : Expr(made_from(number)) {}  // NOLINT(google-explicit-constructor)
+
+  // ---- Statements. Each has a form for variables, and one for parts of them, which are temporaries.
+  // NOLINTBEGIN(misc-unconventional-assign-operator, bugprone-unhandled-self-assignment)
+  constexpr Expr& operator=(const Expr& other) & {
+    using detail::lookup::assign;
+    if constexpr (frozen) this->rebind_(other);
+    else assign<true>(*this, other);
+    return *this;
+  }
+#define PULLBACK_STATEMENT(declaration, function, ...)    \
+  constexpr Expr& declaration& {                          \
+    using detail::lookup::function;                       \
+    constexpr bool is_variable = true;                    \
+    return __VA_ARGS__, *this;                            \
+  }                                                       \
+  constexpr const Expr&& declaration const&& {            \
+    using detail::lookup::function;                       \
+    constexpr bool is_variable = false;                   \
+    return __VA_ARGS__, static_cast<const Expr&&>(*this); \
+  }
   // clang-format off
-  constexpr Expr& operator=(const Expr& other) & requires(Tree == detail::unnamed) {  // NOLINT(bugprone-unhandled-self-assignment)
-    return is_part_ || scope_ != trace_->scope || other.scope_ != scope_ ? check_assignment(other) : void(),
-           handle_ = other.handle_, *this;
-  }
-  // NOLINTBEGIN(misc-unconventional-assign-operator)
-  template <class X>
-  void operator=(const X& /*other*/) & {
-    using enum detail::Mistake;
-    if constexpr (requires { typename X::Trace; })
-      detail::refuse<std::same_as<typename X::FormType, Form> ? assigning_unfrozen : updating, void>();
-    else detail::refuse<updating, void>();
-  }
+  PULLBACK_STATEMENT(operator=(const auto& x), assign, assign<is_variable>(*this, x))
+  PULLBACK_STATEMENT(operator+=(const auto& x), update, update<is_variable, '+'>(*this, x))
+  PULLBACK_STATEMENT(operator-=(const auto& x), update, update<is_variable, '-'>(*this, x))
+  PULLBACK_STATEMENT(operator*=(const auto& x), update, update<is_variable, '*'>(*this, x))
+  PULLBACK_STATEMENT(operator/=(const auto& x), update, update<is_variable, '/'>(*this, x))
+  PULLBACK_STATEMENT(operator++(), update, update<is_variable, '+'>(*this, 1))
+  PULLBACK_STATEMENT(operator--(), update, update<is_variable, '-'>(*this, 1))
+  PULLBACK_STATEMENT(setZero(), assign, assign<is_variable>(*this, 0))
+  PULLBACK_STATEMENT(setOnes(), assign, assign<is_variable>(*this, 1))
+  PULLBACK_STATEMENT(setConstant(const auto& x), assign, assign<is_variable>(*this, x))
+  PULLBACK_STATEMENT(fill(const auto& x), assign, assign<is_variable>(*this, x))
+  PULLBACK_STATEMENT(setIdentity(), set_identity, set_identity<is_variable>(*this))
+  PULLBACK_STATEMENT(normalize(), assign, assign<is_variable>(*this, normalized()))
+  PULLBACK_STATEMENT(transposeInPlace(), assign, assign<is_variable>(*this, transpose()))
+#undef PULLBACK_STATEMENT
+  // NOLINTEND(misc-unconventional-assign-operator, bugprone-unhandled-self-assignment)
+  // Each right-hand side is evaluated before it is assigned, so nothing can alias.
+  constexpr Expr& noalias() & { return *this; }
+  constexpr const Expr&& noalias() const&& { return static_cast<const Expr&&>(*this); }
   // clang-format on
-  template <class X>
-  void operator=(const X& /*other*/) const&& {
-    detail::refuse<detail::Mistake::assigning_part, std::conditional_t<detail::refused<X>, X, void>>();
+  constexpr Expr operator++(int) & { return ++*this - 1; }
+  constexpr Expr operator--(int) & { return --*this + 1; }
+  constexpr auto operator<<(const detail::Operand auto& first) & {
+    using detail::lookup::start_commas;
+    return start_commas<true>(*this, first);
   }
-  // NOLINTEND(misc-unconventional-assign-operator)
-
-  // The trace, which must not have ended.
-  [[gnu::always_inline]] constexpr Trace* live_trace_() const {
-    if constexpr (Tree != detail::unnamed) Trace::check_open(trace_, scope_);
-    return trace_;
+  constexpr auto operator<<(const detail::Operand auto& first) const&& {
+    using detail::lookup::start_commas;
+    return start_commas<false>(*this, first);
+  }
+  template <class Other>
+  constexpr void swap(Other&& other) & {
+    using detail::lookup::swap;
+    swap(*this, std::forward<Other>(other));
+  }
+  template <class Other>
+  constexpr void swap(Other&& other) const&& {
+    using detail::lookup::swap;
+    swap(static_cast<const Expr&&>(*this), std::forward<Other>(other));
   }
 
   // In a frozen trace this is constexpr, or else the function would be traced again, with branches of different types.
@@ -124,7 +188,7 @@ class Expr : public detail::form::Mistakes<> {
   constexpr explicit operator bool() const
     requires(Tree == detail::unnamed)
   {
-    if constexpr (detail::is_clang) trace_->report(detail::Mistake::steering);
+    if constexpr (detail::is_clang) this->live_trace_()->report(detail::Mistake::steering);
     else detail::demand<false, steering, void>();
     return false;
   }
@@ -154,7 +218,7 @@ class Expr : public detail::form::Mistakes<> {
     if constexpr (sizeof...(N) == 0) return as_part(name(*this, more...), of_variable); \
     else return as_part(name<N...>(*this, more...), of_variable);                       \
   }
-#define PULLBACK_VIEWS(name) PULLBACK_VIEW(name, &, true) PULLBACK_VIEW(name, const&, is_part_)
+#define PULLBACK_VIEWS(name) PULLBACK_VIEW(name, &, true) PULLBACK_VIEW(name, const&, false)
 #define PULLBACK_ARRAY_MEMBER(name)                                                                       \
   template <class... A>                                                                                   \
   constexpr auto name(const A&... more) const {                                                           \
@@ -186,26 +250,29 @@ class Expr : public detail::form::Mistakes<> {
   template <class... Key>
   constexpr auto operator()(const Key&... index) const& {
     using detail::lookup::subscript;
-    return as_part(subscript(*this, index...), is_part_);
+    return as_part(subscript(*this, index...), false);
   }
-  template <class Key>
-  constexpr auto operator[](const Key& index) const {
-    using detail::lookup::subscript;
-    return subscript(*this, index);
-  }
+  constexpr auto operator[](const auto& index) & { return (*this)(index); }
+  constexpr auto operator[](const auto& index) const& { return (*this)(index); }
 
  private:
-  // Apart, since Clang counts the statements of a constant expression.
-  constexpr void check_assignment(const Expr& other) const {
-    if (is_part_) trace_->report(detail::Mistake::assigning_part);
-    if (scope_ != trace_->scope) trace_->report(detail::Mistake::assigning_in_body);
-    trace_->check_open(other.scope_);
+  static constexpr Expr made_from(auto number) {
+    using detail::lookup::constant_like;
+    return constant_like(static_cast<const Expr*>(nullptr), number);
   }
 
-  // A named element is a copy in Eigen too.
+  // Lets x be assigned through, if it is one view of this value. A named element is a copy, as in Eigen.
   template <class Part>
-  static constexpr Part as_part(Part x, bool of_variable) {
-    x.is_part_ = of_variable && Part::FormType::rank > 0;
+  constexpr Part as_part(Part x, [[maybe_unused]] bool is_variable) const {
+    if constexpr (frozen && std::is_base_of_v<Base, Part>) {
+      detail::form::ViewLink& link = x.link_;
+      if (!is_variable && !this->link_.is_part) return link.parent = nullptr, x;
+      const int own = this->located_(this->handle_);
+      const bool is_direct = link.count > 0 && link.parent == nullptr && x.located_(link.operands[0]) == own;
+      if (!is_direct) link.count = 0;
+      link.parent = is_direct || x.located_(x.handle_) == own ? this : nullptr;
+      link.of_variable = is_variable, link.is_part = Part::FormType::rank > 0;
+    }
     return x;
   }
 };
@@ -223,6 +290,12 @@ template <class T>
 inline constexpr Name tree_of = unnamed;
 template <class Form, Name Tree>
 inline constexpr Name tree_of<Expr<Form, Tree>> = Tree;
+
+// The tree of the first of these that has one.
+template <class... T>
+inline constexpr Name shared_tree = unnamed;
+template <class First, class... Rest>
+inline constexpr Name shared_tree<First, Rest...> = tree_of<First> != unnamed ? tree_of<First> : shared_tree<Rest...>;
 
 }  // namespace detail
 

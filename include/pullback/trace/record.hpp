@@ -9,10 +9,34 @@
 
 namespace pullback::detail {
 
+// A value that was made from plain numbers, which a trace of either kind can take.
+template <class T>
+concept Unattached = requires { typename T::Factor; };
+
+template <class T>
+constexpr decltype(auto) attached([[maybe_unused]] Recorder* recorder, const T& x) {
+  if constexpr (Unattached<T>) return x.recorded_in(recorder);
+  else return x;
+}
+
+// The trace of the first traced leaf that has one.
+template <class First, class... Rest>
+constexpr auto* trace_of(const First& first, const Rest&... rest) {
+  if constexpr (!AnyTraced<First> || (Unattached<First> && AnyTraced<Rest...>)) return trace_of(rest...);
+  else if constexpr (Traced<First>) return first.live_trace_();
+  else
+    return [&]<int... k>(std::integer_sequence<int, k...>) {
+      return trace_of(Structure<First>::template get<k>(first)...);
+    }(PartsOf<First>{});
+}
+
 template <class Recipe, class Form, template <class, Name...> class Tree = tree::Node, Traced... X>
 constexpr auto record_traced(const X&... x) {
-  if constexpr ((tree_of<X> | ...) == unnamed) return record_frozen<Recipe, Form>(x...);
-  else return record_for_replay<Recipe, Form, Tree>(x...);
+  if constexpr ((tree_of<X> | ...) == unnamed)
+    return record_frozen<Recipe, Form>(std::make_integer_sequence<int, sizeof...(X)>{}, x...);
+  else if constexpr (((tree_of<X> != unnamed) && ...) || !((tree_of<X> != unnamed || Unattached<X>) && ...))
+    return record_for_replay<Recipe, Form, Tree>(x...);
+  else return record_for_replay<Recipe, Form, Tree>(attached(trace_of(x...), x)...);
 }
 
 template <int n, Type type = Type::i64>
@@ -22,7 +46,7 @@ struct FixedNumber {
 };
 
 // Changes only how the front end sees a value.
-struct Identity {
+struct Identity : ViewRecipe {
   static constexpr const char* name = "identity";
   static constexpr Value lower(Value x) { return x; }
 };
@@ -61,7 +85,8 @@ constexpr auto lift(Trace* trace, const T& x) {
     return record_number<Form>(trace, __builtin_bit_cast(std::int64_t, double(x)));
   } else if constexpr (Number<T>) {
     return record_number<Form>(trace, std::int64_t(to_native(x)));
-  } else if constexpr (requires { Plain<T>::literal; } && Form::rows * Form::cols <= 64 && !is_complex(Form::type)) {
+  } else if constexpr (requires { Plain<T>::literal; } && Form::rows >= 0 && Form::rows * Form::cols <= 64 &&
+                       !is_complex(Form::type)) {
     return [&]<std::size_t... i>(std::index_sequence<i...>) {
       const auto element = [&](std::size_t k) {
         if constexpr (requires { Plain<T>::by_element; }) return Plain<T>::element(x, Index(k));
@@ -84,15 +109,23 @@ constexpr auto lift(Trace* trace, const T& x) {
   }
 }
 
-// The trace of the first traced leaf.
-template <class First, class... Rest>
-constexpr auto* trace_of(const First& first, const Rest&... rest) {
-  if constexpr (Traced<First>) return first.live_trace_();
-  else if constexpr (!AnyTraced<First>) return trace_of(rest...);
-  else
-    return [&]<int... k>(std::integer_sequence<int, k...>) {
-      return trace_of(Structure<First>::template get<k>(first)...);
-    }(PartsOf<First>{});
+template <Type type>
+struct Converting {
+  static constexpr const char* name = "convert";
+  static constexpr Value lower(Handle auto x) { return converted(x, type); }
+};
+
+namespace form {
+// What `Expr(number)` is.
+template <class Form, Name Tree>
+constexpr Expr<Form, Tree> constant_like(const Expr<Form, Tree>* /*type*/, [[maybe_unused]] auto number) {
+  if constexpr (demand<Tree == unnamed, Mistake::made_unfrozen, void>()) {
+    const Island island;
+    return record_traced<Converting<Form::type>, Form>(lift(island.trace, number));
+  } else {
+    return {nullptr, -1};
+  }
 }
+}  // namespace form
 
 }  // namespace pullback::detail

@@ -40,6 +40,9 @@ class FunctionComparison final : public Comparison {
         for (int axis = 0; axis < Form::rank; ++axis) {
           if constexpr (requires { Plain<T>::by_element; }) {
             stretch.extent[axis] = Form::extents[axis], stretch.stride[axis] = axis + 1 < Form::rank ? Form::cols : 1;
+          } else if constexpr (Scattered<T>) {
+            stretch.stride[axis] = 1;
+            Plain<T>::for_each(x, [&](auto /*number*/) { ++stretch.extent[axis]; });
           } else if constexpr (!Number<T>) {
             const auto all = Plain<T>::target(x);
             stretch.extent[axis] = all.extent[axis], stretch.stride[axis] = all.stride[axis];

@@ -106,7 +106,7 @@ class Dependence {
                   SegmentRecurrence>(step))
       return mark_product(y, marks);
     if (is_one_of<Determinant, LogDeterminant, Cofactors, Inverse<true>, Inverse<false>, Cholesky, Eigh, Solve<ByLu>,
-                  Solve<ByTriangle>, Solve<ByHermitianLu>, Solve<ByCholesky>>(step))
+                  Solve<ByTriangle>, Solve<ByHermitian>, Solve<ByCholesky>>(step))
       return mark_matrices(step, y, marks);
     for (Value& one : marks) one = whole(one);
     return joined(marks, y);

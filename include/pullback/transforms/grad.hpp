@@ -4,7 +4,40 @@
 #include "pullback/transforms/transform.hpp"
 
 namespace pullback {
+
+// What `pb::with_aux` returns.
+template <class Loss, class Extras>
+struct WithAux {
+  Loss value;
+  Extras extras;
+};
+
+// A function's result, of which only the loss is differentiated. `value_and_grad` then gives the extras after the
+// value.
+template <detail::Operand Loss, detail::Operands Extras>
+constexpr WithAux<Loss, Extras> with_aux(const Loss& loss, const Extras& extras) {
+  return {loss, extras};
+}
+
 namespace detail {
+
+template <class Loss, class Extras>
+struct Structure<WithAux<Loss, Extras>> {
+  static constexpr int size = 2;
+  template <int k>
+  static constexpr auto& get(auto& x) {
+    if constexpr (k == 0) return x.value;
+    else return x.extras;
+  }
+  template <class... Part>
+  using Owned = decltype(pullback::with_aux(std::declval<Part>()...));
+  static constexpr auto traced(const auto& loss, const auto& extras) { return pullback::with_aux(loss, extras); }
+};
+
+template <class R>
+inline constexpr bool has_aux = false;
+template <class Loss, class Extras>
+inline constexpr bool has_aux<WithAux<Loss, Extras>> = true;
 
 // Closes a derivative with the bundle of the function's results, then the cotangents of its variables. With
 // `masked`, a zero seed means "ignored", and so beats an infinite slope.
@@ -22,16 +55,22 @@ struct Pulling {
     for (const V x : variables.inputs()) outputs.push(conj(V(reverse.gradient(x))));
     return bundle(variables.builder, outputs);
   }
+  // For one number. Any extras beside it come last.
   template <Handle V>
   static constexpr Value close(V variables, V result) {
     const V value = reshape(result.input(0), {});
-    return close(variables, V(bundle(result.builder, {value})), V(bundle(result.builder, {constant(value, 1)})));
+    Values all =
+        V(close(variables, V(bundle(result.builder, {value})), V(bundle(result.builder, {constant(value, 1)}))))
+            .inputs();
+    all.append(result.inputs().from(1));
+    return bundle(result.builder, all);
   }
 };
 
 template <class R>
 constexpr bool is_real_scalar() {
-  if constexpr (Operand<R>) return SingleForm<FormOf<R>> && !is_complex(FormOf<R>::type);
+  if constexpr (has_aux<R>) return is_real_scalar<PartOf<R, 0>>();
+  else if constexpr (Operand<R>) return SingleForm<FormOf<R>> && !is_complex(FormOf<R>::type);
   else return false;
 }
 
@@ -44,9 +83,11 @@ struct Gradient<Chosen<Which...>, with_value> {
 
   template <class Default, class... A>
   static constexpr auto* result() {
-    if constexpr (with_value && Choice::template exist_among<A...>)
-      return static_cast<std::tuple<std::tuple_element_t<0, Default>, OwnedOf<Nth<Which, A...>>...>*>(nullptr);
-    else return static_cast<typename Choice::template Owned<A...>*>(nullptr);
+    if constexpr (!with_value || !Choice::template exist_among<A...>)
+      return static_cast<typename Choice::template Owned<A...>*>(nullptr);
+    else if constexpr (std::tuple_size_v<Default> == 1 + sizeof...(Which))
+      return static_cast<std::tuple<PartOf<Default, 0>, OwnedOf<Nth<Which, A...>>...>*>(nullptr);
+    else return static_cast<std::tuple<PartOf<Default, 0>, PartOf<Default, 1>, OwnedOf<Nth<Which, A...>>...>*>(nullptr);
   }
   template <class Default, class... A>
   using Result = std::remove_pointer_t<decltype(result<Default, A...>())>;
@@ -62,9 +103,15 @@ struct Gradient<Chosen<Which...>, with_value> {
         auto gradient =
             Choice::template on_layouts<false>(unbundle<typename Choice::template Pack<A...>, 1>(all), arguments...);
         if constexpr (with_value) {
-          const auto number = unbundle<Expr<form::Scalar<FormOf<R>::type>, unnamed>>(all);
-          if constexpr (sizeof...(Which) == 1) return std::tuple{number, gradient};
-          else return std::apply([&](const auto&... one) { return std::tuple{number, one...}; }, gradient);
+          const auto number = unbundle<Expr<form::Scalar<FormOf<LeafOf<R, 0>>::type>, unnamed>>(all);
+          const auto result = [&](const auto&... one) {
+            if constexpr (!has_aux<R>) return std::tuple{number, one...};
+            else
+              return std::tuple{
+                  number, unbundle<PartOf<R, 1>, 1 + leaf_count<typename Choice::template Pack<A...>>()>(all), one...};
+          };
+          if constexpr (sizeof...(Which) == 1) return result(gradient);
+          else return std::apply(result, gradient);
         } else {
           return gradient;
         }

@@ -84,7 +84,7 @@ constexpr Value gather_along(V params, V indices, int axis) {
   return reshape_unchecked(slices, shape);
 }
 
-struct GatherAlong {
+struct GatherAlong : ViewRecipe {
   static constexpr const char* name = "gather";
   template <Handle V>
   static constexpr Value lower(V params, V indices) {
@@ -104,7 +104,7 @@ struct GatherAlong {
 
 // X(rows, all), X(all, cols) or X(rows, cols).
 template <bool rows, bool cols>
-struct Selection {
+struct Selection : ViewRecipe {
   static constexpr const char* name = "gather";
   template <Handle V>
   static constexpr Value lower(V x, Handle auto... given) {

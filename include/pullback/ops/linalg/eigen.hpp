@@ -1,4 +1,4 @@
-// Eigen's spellings: `.determinant()`, `.lu()`, `.llt()`, `.ldlt()` and `.triangularView<Mode>()`.
+// Eigen's spellings: `.determinant()`, `.lu()`, `.llt()`, `.ldlt()`, and triangular and self-adjoint views.
 //
 // A decomposition only remembers its matrix. Equal steps are one step, so all its uses share one factorisation.
 #pragma once
@@ -6,6 +6,7 @@
 #include "pullback/ops/diagonal.hpp"
 #include "pullback/ops/linalg/cholesky.hpp"
 #include "pullback/ops/linalg/determinant.hpp"
+#include "pullback/ops/linalg/ldlt.hpp"
 #include "pullback/ops/shape.hpp"
 
 namespace pullback {
@@ -24,6 +25,16 @@ struct TriangleOf {
   }
 };
 
+template <class A, class To, bool upper>
+struct HermitianOf {
+  static constexpr const char* name = "selfadjointView";
+  template <Handle V>
+  static constexpr Value lower(V x) {
+    const V a = square_matrices<A>(x, To::type);
+    return in_form<To>(V(fold_matrix(upper ? V(conj(V(transposed(a)))) : a, linalg::hermitian_from_lower)));
+  }
+};
+
 }  // namespace detail
 
 // A triangular matrix. It is an expression like any other, with zeros in the other triangle. A product skips those,
@@ -37,10 +48,10 @@ class Triangular : public Dense {
   constexpr Triangular(const Triangular&) = default;
   // NOLINTBEGIN(misc-unconventional-assign-operator)
   void operator=(const Triangular& /*other*/) const {
-    detail::refuse<detail::Mistake::assigning_part, detail::Delayed<void, Source>>();
+    detail::refuse<detail::Mistake::assigning_view, detail::Delayed<void, Source>>();
   }
   void operator=(const auto& /*other*/) const {
-    detail::refuse<detail::Mistake::assigning_part, detail::Delayed<void, Source>>();
+    detail::refuse<detail::Mistake::assigning_view, detail::Delayed<void, Source>>();
   }
   // NOLINTEND(misc-unconventional-assign-operator)
 
@@ -76,6 +87,14 @@ constexpr auto triangularView(const A& a) {
       "pullback: a triangular view takes a floating-point matrix and a mode such as Eigen::Lower or Eigen::UnitUpper.");
   const auto dense = detail::record<detail::TriangleOf<F, Mode>, F>(a);
   return Triangular<Mode, std::remove_const_t<decltype(dense)>, A>(dense, a);
+}
+
+// The Hermitian matrix that one triangle of a stands for, as an ordinary expression.
+template <int Mode, Traced A>
+  requires detail::EigenForm<detail::FormOf<A>> && (Mode == Eigen::Lower || Mode == Eigen::Upper)
+constexpr auto selfadjointView(const A& a) {
+  using To = detail::SquareForm<detail::FormOf<A>, detail::factored_type<detail::FormOf<A>>()>;
+  return detail::record<detail::HermitianOf<detail::FormOf<A>, To, Mode == Eigen::Upper>, To>(a);
 }
 
 template <class... D, int Mode, class... T>
@@ -123,13 +142,20 @@ struct Llt {
   constexpr auto matrixU() const { return matrixL().adjoint(); }
 };
 
-// Solved by pivoted LU, which unlike LDL^T with diagonal pivots is stable for every indefinite matrix.
 template <Traced A>
 struct Ldlt {
   A matrix;
 
   constexpr auto solve(const detail::Operand auto& b) const {
-    return detail::record_solve<detail::Solving<detail::ByHermitianLu>>(matrix, b);
+    return detail::record_solve<detail::Solving<detail::ByHermitian>>(matrix, b);
+  }
+  // In the order of Eigen's pivots.
+  constexpr auto vectorD() const {
+    using namespace detail;
+    using F = FormOf<A>;
+    constexpr Type type = factored_type<F>();
+    static_assert(!is_complex(type), "pullback: vectorD takes a real matrix; write pb::slogdet for a determinant.");
+    return record<PivotsOf<F, type>, form::Dense<type, Kind::matrix, known_size(F::rows, F::cols), 1>>(matrix);
   }
 };
 

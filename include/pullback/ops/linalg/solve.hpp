@@ -88,15 +88,6 @@ struct ByTriangle {
   }
 };
 
-// The matrix that a's lower triangle stands for.
-struct ByHermitianLu {
-  static constexpr const char* name = "ldlt";
-  template <Handle V>
-  static constexpr System<ByLu, V> system(V a, V transposed) {
-    return ByLu::system(V(fold_matrix(a, linalg::hermitian_from_lower)), transposed);
-  }
-};
-
 // Solves with the system that `prepare(a)` gives. A^H x = b is A^T conj(x) = conj(b).
 template <class A, class B, class To, Handle V>
 constexpr Value solution(V left, V right, V adjoint, const auto& prepare) {

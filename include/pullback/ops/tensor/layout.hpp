@@ -53,7 +53,7 @@ struct SliceOf {
 };
 
 // Fixes the leading axes.
-struct ItemOf {
+struct ItemOf : ViewRecipe {
   static constexpr const char* name = "index";
   static constexpr Value lower(Handle auto x, Handle auto... index) {
     Values starts = indices_of(index...);

@@ -47,6 +47,7 @@ struct ReplayedLowering {
 template <Name tree, class Signature, Sharing sharing>
 struct ReplayedProgram {
   static constexpr ProgramWithPaths lowered = lower_or_refuse<ReplayedLowering<tree, Signature, sharing>>();
+  static constexpr Mistake mistake = lowered.mistake;
   static constexpr int path_count = lowered.link_count + 1;
   static constexpr int assumption_count = lowered.assumption_count;
 

@@ -45,7 +45,7 @@ class Replay {
   }
 
   constexpr Value run(const TreeInfo* root) {
-    enter(root, 0, false, 0);
+    enter(root, 0, false, 0, 0);
     while (!frames_.empty()) {
       if (builder_->full() || links.size() >= builder_->limit || assumptions.size() >= builder_->limit)
         builder_->report(Mistake::too_many_steps);
@@ -63,7 +63,7 @@ class Replay {
       ++top.next;
       int path = top.path;
       if (top.lists_handles && holds_data(child->name)) links.push({top.path, top.offset++}), path = links.size();
-      enter(child, path, opens, top.depth);
+      enter(child, path, opens, top.depth, top.like == 0 ? 0 : children_[memos_[top.like].first_child + top.next - 1]);
     }
     return values_.back();
   }
@@ -77,6 +77,7 @@ class Replay {
     int next;
     int offset;
     int depth;  // how many lookalikes it lies in, itself included
+    int like;   // the memo of the lookalike that it is lowered apart from, if any
   };
   struct Binding {
     Name opening;
@@ -91,11 +92,13 @@ class Replay {
     std::uint64_t uses;
     int serial;
     int next;
+    int first_child;  // where its children's memos are listed
   };
 
-  constexpr void yield(Value value, std::uint64_t uses) {
+  constexpr void yield(Value value, std::uint64_t uses, int memo = 0) {
     values_.push(value);
     uses_.push(uses);
+    yielded_.push(memo);
   }
 
   constexpr int serial_of(std::uint64_t uses) const {
@@ -108,7 +111,12 @@ class Replay {
            (sharing_ != Sharing::none && node.weight > largest_unshared);
   }
 
-  constexpr void enter(const TreeInfo* node, int path, bool opens, int depth) {
+  constexpr bool serves(const Memo& memo, Name name) const {
+    return memo.name == name && memo.serial == serial_of(memo.uses) && builder_->visible(memo.value.id);
+  }
+
+  // `like` is the memo in this node's place within an earlier lookalike of its parent, if there is one.
+  constexpr void enter(const TreeInfo* node, int path, bool opens, int depth, int like) {
     if (node->role == TreeInfo::argument)
       return yield(node->position < 0 ? Value{builder_, 0} : arguments_[node->position], 0);
     if (node->role == TreeInfo::captured)
@@ -119,16 +127,17 @@ class Replay {
       if (k < 0) return builder_->report(Mistake::escaping);
       return yield(binders_[k].value, std::uint64_t(1) << k);
     }
-    for (int k = opens || !is_shared(*node) ? 0 : heads_[int(node->name >> 54)]; k != 0; k = memos_[k].next) {
-      const Memo& memo = memos_[k];
-      if (memo.name != node->name || memo.serial != serial_of(memo.uses) || !builder_->visible(memo.value.id)) continue;
-      if (holds_data(node->name) && sharing_ == Sharing::deep && depth++ < unshared_depth) break;
-      if (holds_data(node->name)) assumptions.push({memo.path, path});
-      return yield(memo.value, memo.uses);
+    if (opens || !is_shared(*node)) like = 0;
+    else if (like == 0 || !serves(memos_[like], node->name))
+      for (like = heads_[int(node->name >> 54)]; like != 0 && !serves(memos_[like], node->name);)
+        like = memos_[like].next;
+    if (like != 0 && !(holds_data(node->name) && sharing_ == Sharing::deep && depth++ < unshared_depth)) {
+      if (holds_data(node->name)) assumptions.push({memos_[like].path, path});
+      return yield(memos_[like].value, memos_[like].uses, like);
     }
     int with_data = 0;
     for (int k = 0; k < node->count; ++k) with_data += int(holds_data(node->children[k]->name));
-    frames_.push({node, path, with_data > 1, opens, 0, 0, depth});
+    frames_.push({node, path, with_data > 1, opens, 0, 0, depth, like});
   }
 
   constexpr void finish() {
@@ -138,17 +147,18 @@ class Replay {
     builder_->label = node.label;
     const Value value = node.lower(values_.end() - node.count).with_mask(false);
     std::uint64_t uses = 0;
-    for (int k = 0; k < node.count; ++k) uses |= uses_.back(), uses_.pop(), values_.pop();
+    const int first_child = children_.size();
+    for (int k = node.count; k > 0 && sharing_ == Sharing::deep; --k) children_.push(yielded_[yielded_.size() - k]);
+    for (int k = 0; k < node.count; ++k) uses |= uses_.back(), uses_.pop(), values_.pop(), yielded_.pop();
     if (node.role == TreeInfo::binder) {
       binders_.pop();
       uses &= ~(std::uint64_t(1) << binders_.size());
     }
-    if (!frame.opens && is_shared(node) && (frame.depth == 0 || !holds_data(node.name))) {
-      int& head = heads_[int(node.name >> 54)];
-      memos_.push({node.name, value, frame.path, uses, serial_of(uses), head});
-      head = memos_.size() - 1;
-    }
-    yield(value, uses);
+    if (frame.opens || !is_shared(node)) return yield(value, uses);
+    int& head = heads_[int(node.name >> 54)];
+    memos_.push({node.name, value, frame.path, uses, serial_of(uses), head, first_child});
+    head = memos_.size() - 1;
+    yield(value, uses, head);
   }
 
   Builder* builder_;
@@ -161,6 +171,8 @@ class Replay {
   List<Binding> binders_;
   Values values_;
   List<std::uint64_t> uses_;
+  List<int> yielded_;  // the memo of each value, or 0
+  List<int> children_;
 };
 
 }  // namespace pullback::detail

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "pullback/program/leaves.hpp"
+#include "pullback/trace/recipe.hpp"
 
 namespace pullback::detail {
 
@@ -34,13 +35,6 @@ struct Naming {
   static constexpr TreeInfo info = Tree::describe(name);
   // Reading `info` here builds it before any parent's, which keeps the instantiation shallow.
   static_assert(sizeof(Define<name, Naming>) > 0 && info.name == name);
-};
-
-template <class Recipe, class Indices>
-struct Lowering;
-template <class Recipe, std::size_t... k>
-struct Lowering<Recipe, std::index_sequence<k...>> {
-  static constexpr Value lower(const Value* children) { return Recipe::lower(children[k]...); }
 };
 
 namespace tree {

@@ -1,0 +1,70 @@
+// L D L^H of a Hermitian matrix with Eigen's choice of pivots, which decides `vectorD()`, and which solution a singular
+// system gets. Plain loops: a system that is not singular is solved by LU.
+#pragma once
+
+#include "pullback/kernels/math.hpp"
+#include "pullback/kernels/strided.hpp"
+
+namespace pullback::detail::linalg {
+
+template <class T>
+constexpr T conjugate_of(T x) {
+  if constexpr (Complex<T>) return std::conj(x);
+  else return x;
+}
+
+// Each pivot is the first largest of the remaining entries of the original diagonal.
+template <class T>
+constexpr void order_pivots(Index* order, const View<T, 2>& a) {
+  const Index n = a.extent[0];
+  const auto size = [&](Index k) { return math::abs(std::real(a(order[k], order[k]))); };
+  for (Index k = 0; k < n; ++k) order[k] = k;
+  for (Index k = 0; k < n; ++k) {
+    Index best = k;
+    for (Index i = k + 1; i < n; ++i) best = size(i) > size(best) ? i : best;
+    std::swap(order[k], order[best]);
+  }
+}
+
+// In place: L below the diagonal, and D on it. A zero pivot leaves its column zero. Tells whether that was exact.
+template <class T>
+constexpr bool factor_ldl(const View<T, 2>& f) {
+  bool exact = true;
+  for (Index k = 0; k < f.extent[0]; ++k) {
+    for (Index i = k; i < f.extent[0]; ++i) {
+      for (Index j = 0; j < k; ++j)
+        f(i, k) = math::sub(f(i, k), math::mul(math::mul(f(i, j), f(j, j)), conjugate_of(f(k, j))));
+      if (i == k) continue;
+      exact = exact && (f(k, k) != T{} || f(i, k) == T{});
+      f(i, k) = f(k, k) == T{} ? T{} : math::div(f(i, k), f(k, k));
+      f(k, i) = T{};
+    }
+  }
+  return exact;
+}
+
+// x = A^- b, which is zero at each zero pivot. Tells whether A has such a factorisation.
+template <class T>
+constexpr bool solve_semidefinite(auto context, const View<T, 2>& x, const View<T, 2>& a, const View<T, 2>& b) {
+  const Index n = a.extent[0];
+  Index* order = context.template scratch<Index>(n);
+  T* y = context.template scratch<T>(n);
+  const auto f = dense_view(context.template scratch<T>(n * n), Order::row_major, n, n);
+  order_pivots(order, a);
+  for (Index k = 0; k < n * n; ++k) f.data[k] = a(order[k / n], order[k % n]);
+  if (!factor_ldl(f)) return false;
+  for (Index column = 0; column < b.extent[1]; ++column) {
+    for (Index i = 0; i < n; ++i) {
+      y[i] = b(order[i], column);
+      for (Index j = 0; j < i; ++j) y[i] = math::sub(y[i], math::mul(f(i, j), y[j]));
+    }
+    for (Index i = n - 1; i >= 0; --i) {
+      y[i] = f(i, i) == T{} ? T{} : math::div(y[i], f(i, i));
+      for (Index j = i + 1; j < n; ++j) y[i] = math::sub(y[i], math::mul(conjugate_of(f(j, i)), y[j]));
+      x(order[i], column) = y[i];
+    }
+  }
+  return true;
+}
+
+}  // namespace pullback::detail::linalg
