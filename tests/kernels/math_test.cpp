@@ -193,6 +193,23 @@ TEST_CASE("lgamma is accurate, in relative terms for positive arguments", "[math
   for (const double x : {0.0, -3.0, inf, -inf, 1e308}) CHECK(math::constant::lgamma(x) == inf);
 }
 
+TEST_CASE("each lane of lgamma and digamma takes its own path", "[math]") {
+  using Floats = detail::Pack<float, detail::pack_bytes / 4>;
+  for (int i = 0; i < 1000; ++i) {
+    Doubles x{};
+    Floats narrow{};
+    for (int k = 0; k < detail::lanes<Floats>; ++k) narrow[k] = std::exp(float((i * 7 + k * 131) % 1000 - 500) / 100);
+    for (int k = 0; k < detail::lanes<Doubles>; ++k) x[k] = narrow[k];
+    const int k = i % detail::lanes<Doubles>;
+    const int n = i % detail::lanes<Floats>;
+    // The scalar digamma is checked below.
+    if (std::abs(math::lgamma(x)[k] - std::lgamma(x[k])) > 2e-15 * std::abs(std::lgamma(x[k])) ||
+        std::abs(math::digamma(x)[k] - math::digamma(x[k])) > 4e-15 * std::abs(math::digamma(x[k])) ||
+        !(std::abs(math::digamma(narrow)[n] - math::digamma(narrow[n])) <= 2e-7F * std::abs(math::digamma(narrow[n]))))
+      FAIL("i = " << i);
+  }
+}
+
 TEST_CASE("digamma and polygamma match mpmath", "[math]") {
   const struct {
     int order;

@@ -18,5 +18,6 @@
 #include "pullback/kernels/math/pack_log.hpp"
 #include "pullback/kernels/math/pack_logistic.hpp"
 #include "pullback/kernels/math/pack_power.hpp"
+#include "pullback/kernels/math/pack_special.hpp"
 #include "pullback/kernels/math/scalar.hpp"
 #include "pullback/kernels/math/scalar_logistic.hpp"

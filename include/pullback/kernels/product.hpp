@@ -175,10 +175,9 @@ constexpr bool all_finite(const T* x, Index count) {
   return others == 0;
 }
 
-// As `multiply`, but zeros win. The fast product serves unless its result shows that it met an infinity or a NaN.
-template <class T, class Context>
-constexpr void multiply_guarded(const View<T, 2>& y, const View<T, 2>& a, const View<T, 2>& b, Context context) {
-  multiply(y, a, b, context);
+// Computes y = a b again so that zeros win, if the fast product's result shows that it met an infinity or a NaN.
+template <class T>
+constexpr void let_zeros_win(const View<T, 2>& y, const View<T, 2>& a, const View<T, 2>& b) {
   if (!all_finite(y.data, y.size())) multiply_plainly<true>(y, a, b);
 }
 

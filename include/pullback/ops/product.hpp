@@ -4,6 +4,7 @@
 // Any other has the modes of its triangular factors in the attribute's high half, and skips what lies outside them.
 #pragma once
 
+#include "pullback/kernels/thin_product.hpp"
 #include "pullback/kernels/triangular_product.hpp"
 #include "pullback/ops/block.hpp"
 #include "pullback/ops/operators.hpp"
@@ -35,6 +36,18 @@ constexpr std::int64_t fixed_sizes(Value a, Value cols) {
     terms *= n.attribute();
   }
   return terms <= 1000 ? code : 0;
+}
+
+// The same for a real product with two sizes of a few and one that is long, whose byte is 0.
+constexpr std::int64_t thin_sizes(Value a, Value cols) {
+  std::int64_t code = 0;
+  int long_sizes = 0;
+  for (const Value n : {cols, a.extent(1), a.extent(0)}) {
+    const bool few = n.is_constant() && n.attribute() >= 1 && n.attribute() <= largest_thin_size;
+    code = (code | (few ? n.attribute() : 0)) << 8;
+    long_sizes += int(!few);
+  }
+  return long_sizes == 1 && (a.type() == Type::f32 || a.type() == Type::f64) ? code : 0;
 }
 
 // The product rule, for an op that is linear in each of two inputs.
@@ -119,22 +132,33 @@ struct VecMat : SinkOp<trait::has_push>, Bilinear<VecMat> {
 struct MatMul : KernelOp<trait::costly | trait::has_push | trait::chooses_order>, Bilinear<MatMul> {
   static constexpr const char* name = "matmul";
   static constexpr bool any_order = true;
-  static constexpr Order order(auto a, auto /*b*/) { return a.order(); }
+  static constexpr Order order(auto a, auto b) {
+    return a.extent[0] <= largest_thin_size && a.extent[1] <= largest_thin_size ? b.order() : a.order();
+  }
   template <class T, class Context>
   PULLBACK_INLINE static constexpr void run(Context& context, View<T, 2> y, View<T, 2> a, View<T, 2> b) {
     constexpr int code = int(Context::attribute & 0xffffffff);
-    if constexpr (code > 1)
-      multiply_fixed<(code & 1) != 0, (code >> 8 & 255), (code >> 16 & 255), (code >> 24)>(y, a, b);
-    else if constexpr (code != 0) multiply_guarded(y, a, b, context.scratchpad());
-    else multiply(y, a, b, context.scratchpad());
+    constexpr bool guarded = (code & 1) != 0;
+    constexpr int rows = code >> 8 & 255;
+    constexpr int depth = code >> 16 & 255;
+    constexpr int cols = code >> 24;
+    if constexpr (rows * depth * cols > 0) {
+      multiply_fixed<guarded, rows, depth, cols>(y, a, b);
+    } else {
+      if constexpr (code > 1) multiply_thin<rows, depth, cols>(y, a, b);
+      else multiply(y, a, b, context.scratchpad());
+      if constexpr (guarded) let_zeros_win(y, a, b);
+    }
     if constexpr (constexpr Triangles modes = triangles_in(Context::attribute); modes.any())
       mend_product(modes, y, a, b);
   }
   template <Handle V>
   static constexpr Value of(V a, Value b, Triangles modes = {}) {
     const Values shape{a.extent(0), b.extent(1)};
-    if (!is_small(a) || !is_small(b) || unrolled_size(shape) == 0)
-      return add_product_step<MatMul>(a, b, shape, modes, fixed_sizes(a, shape[1]));
+    if (!is_small(a) || !is_small(b) || unrolled_size(shape) == 0) {
+      const std::int64_t sizes = fixed_sizes(a, shape[1]);
+      return add_product_step<MatMul>(a, b, shape, modes, sizes != 0 ? sizes : thin_sizes(a, shape[1]));
+    }
     const int depth = int(a.extent(1).attribute());
     const int cols = int(shape[1].attribute());
     Values all(unrolled_size(shape));

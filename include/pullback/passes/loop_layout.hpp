@@ -100,7 +100,7 @@ struct LoopLayout {
   constexpr int width(int bytes) const {
     const auto uses = [this](Type type) { return cells[int(type)] > 0; };
     const bool wide = uses(Type::f64) || uses(Type::i64);
-    if (uses(Type::c64) || uses(Type::c128) || (wide && uses(Type::f32))) return 1;
+    if (uses(Type::c64) || uses(Type::c128)) return 1;
     return bytes / (wide ? 8 : 4);
   }
 

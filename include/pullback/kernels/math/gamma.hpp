@@ -31,6 +31,7 @@ inline constexpr double digamma_fit[] = {1.4265838140477494,     0.3156147441096
                                          4.4924967963555466e-05, -1.7687223169837115e-05, 7.00085274570018e-06,
                                          -2.778815077217573e-06, 1.0900440594791301e-06,  -4.343344704424389e-07,
                                          2.086174950945902e-07,  -8.330017764155427e-08};
+inline constexpr double stirling_offset = 0.4189385332046727;  // (log(2 pi) - 1) / 2
 inline constexpr Wide digamma_root{1.4616321449683622, 9.549995429965697e-17};
 
 template <int N>
@@ -44,7 +45,7 @@ constexpr double lgamma_of_positive(double x) {
   if (x >= 10) {
     double series = 0;
     for (int k = 8; k > 0; --k) series = series / x / x + bernoulli[k - 1] / (2 * k * (2 * k - 1));
-    return math::mul(x - 0.5, math::log(x) - 1) + (0.4189385332046727 + series / x);  // (log(2 pi) - 1) / 2
+    return math::mul(x - 0.5, math::log(x) - 1) + (stirling_offset + series / x);
   }
   if (x < 1) return x * (x - 1) * horner(x - 0.5, lgamma_fit) - math::log(x);
   double product = 1;

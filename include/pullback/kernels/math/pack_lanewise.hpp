@@ -12,21 +12,6 @@ V cbrt(V x) {
 }
 
 template <RealPack V>
-V erfc(V x) {
-  return lanewise([](auto lane) { return math::erfc(lane); }, x);
-}
-
-template <RealPack V>
-V lgamma(V x) {
-  return lanewise([](auto lane) { return math::lgamma(lane); }, x);
-}
-
-template <RealPack V>
-V digamma(V x) {
-  return lanewise([](auto lane) { return math::digamma(lane); }, x);
-}
-
-template <RealPack V>
 V polygamma(int order, V x) {
   return lanewise([order](auto lane) { return math::polygamma(order, lane); }, x);
 }

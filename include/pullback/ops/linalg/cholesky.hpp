@@ -1,7 +1,7 @@
 // The Cholesky factor, and solves with it.
 #pragma once
 
-#include "pullback/ops/linalg/solve.hpp"
+#include "pullback/ops/linalg/congruence.hpp"
 
 namespace pullback {
 namespace detail {
@@ -19,6 +19,10 @@ struct Cholesky : KernelOp<trait::costly | trait::pinned | trait::masks> {
   }
   template <Handle V>
   static constexpr Value pull(V g, V l, const Site& /*in*/) {
+    if (const V d = diagonal_behind(g); d && !is_complex(l.type()) && !is_small(l)) {
+      const V halved = d.with_mask(g.masked) * (0.5 * V(take<Diagonal>(l, {}, d.shape())));
+      return fold_matrix(V(InverseCongruence::of(l, halved)), linalg::hermitian_from_lower.adjoint());
+    }
     const V product = batch_product(V(transposed(l)), fold_matrix(g, linalg::triangle(true, true)), batch_of(l));
     const System<ByTriangle, V> upper{l, flag(l, true), flag(l, true)};
     const V left = upper.solve(fold_matrix(product, {{2, 1, 0}, {}}));

@@ -5,6 +5,7 @@
 // it assumes equal, for each call to compare.
 #pragma once
 
+#include "pullback/passes/hoist.hpp"
 #include "pullback/trace/replayed/tree.hpp"
 
 namespace pullback::detail {
@@ -78,6 +79,7 @@ class Replay {
     int offset;
     int depth;  // how many lookalikes it lies in, itself included
     int like;   // the memo of the lookalike that it is lowered apart from, if any
+    int first_step;  // Steps after this one were added for it.
   };
   struct Binding {
     Name opening;
@@ -137,7 +139,7 @@ class Replay {
     }
     int with_data = 0;
     for (int k = 0; k < node->count; ++k) with_data += int(holds_data(node->children[k]->name));
-    frames_.push({node, path, with_data > 1, opens, 0, 0, depth, like});
+    frames_.push({node, path, with_data > 1, opens, 0, 0, depth, like, builder_->size - 1});
   }
 
   constexpr void finish() {
@@ -145,6 +147,9 @@ class Replay {
     frames_.pop();
     const TreeInfo& node = *frame.node;
     builder_->label = node.label;
+    if (node.role == TreeInfo::binder && builder_->scope > frame.first_step &&
+        builder_->has(builder_->scope, kind::loop))
+      Hoisting({builder_, builder_->scope}).run();
     const Value value = node.lower(values_.end() - node.count).with_mask(false);
     std::uint64_t uses = 0;
     const int first_child = children_.size();
