@@ -89,6 +89,9 @@ TEST_CASE("every transform is generated, and they nest") {
   CHECK(curved == Pair{60 * 5 + 40 * 7, 40 * 5});
   CHECK(std::tuple(y, pushed, pulled) == std::tuple(Pair{4, 6}, Pair{20, 29}, Pair{41, 14}));
 
+  REQUIRE(extras(x.data(), &value, &by_k, by_x.data()));
+  CHECK(std::tuple(value, by_k, by_x) == std::tuple(12, 5, Pair{12, 4}));
+
   REQUIRE(static_ops(x.data(), y.data()));
   CHECK(close(y[0], 4 + 1 / (1 + std::exp(-2.0))));
 }

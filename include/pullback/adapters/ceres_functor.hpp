@@ -83,7 +83,7 @@ class KernelOrJets final : public FunctorCost {
     const struct Restore {
       Probing::Log outer;
       ~Restore() { Probing::log = outer; }
-    } restore{std::exchange(Probing::log, {numbers, CeresKernel<F>::most_numbers, 0})};
+    } restore{std::exchange(Probing::log, {numbers, CeresKernel<F>::most_numbers + 1, 0})};
     std::array<Symbol<double, Probing>, std::size_t(count)> residuals;
     const auto input = [&](int block, int k) { return Probing::input(parameters[block][k], block, k); };
     if (!call_functor<size...>(functor_, residuals, input)) return false;

@@ -12,8 +12,8 @@ namespace pullback {
 namespace detail {
 
 PULLBACK_INLINE constexpr std::uint64_t mixed_hash(std::uint64_t hash, std::uint64_t more) {
-  hash = (hash ^ hash >> 31) * 0x9e3779b97f4a7c15 + more;
-  return (hash ^ hash >> 29) * 0xbf58476d1ce4e5b9;
+  hash = (hash + more) * 0x9e3779b97f4a7c15;
+  return hash ^ hash >> 29;
 }
 
 }  // namespace detail
@@ -21,15 +21,18 @@ PULLBACK_INLINE constexpr std::uint64_t mixed_hash(std::uint64_t hash, std::uint
 namespace symbolic {
 
 struct Probing {
+  static constexpr std::uint64_t of_fixed = detail::hash_of_text("fixed");
+  static constexpr std::uint64_t of_input = detail::hash_of_text("input");
+
   struct Tag {
     double number = 0;
-    std::uint64_t hash = detail::mixed_hash(1, 0);  // that of the fixed number 0
+    std::uint64_t hash = detail::mixed_hash(of_fixed, 0);  // that of the fixed number 0
   };
 
-  static constexpr Tag fixed(double x) { return {x, detail::mixed_hash(1, std::bit_cast<std::uint64_t>(x))}; }
+  static constexpr Tag fixed(double x) { return {x, detail::mixed_hash(of_fixed, std::bit_cast<std::uint64_t>(x))}; }
   // Element k of a block of parameters. Block -1 is that of the collected numbers.
   static constexpr Tag input(double x, int block, int k) {
-    return {x, detail::mixed_hash(detail::mixed_hash(2, std::uint64_t(block)), std::uint64_t(k))};
+    return {x, detail::mixed_hash(detail::mixed_hash(of_input, std::uint64_t(block)), std::uint64_t(k))};
   }
   // Eigen's own `Scalar(0)` and `Scalar(2)` are worth folding. They enter the hash by value, so a member is safe.
   static constexpr bool is_fixed(double x, bool is_integer) { return is_integer && x >= -2 && x <= 2; }
@@ -38,13 +41,13 @@ struct Probing {
   // Where one call collects its numbers.
   struct Log {
     double* numbers;
-    int room;
+    int room;  // 0 outside a call
     int count;
   };
   static inline thread_local constinit Log log{};
 
   static constexpr Tag given(double x, bool is_integer) {
-    if (is_fixed(x, is_integer) || std::is_constant_evaluated() || log.numbers == nullptr) return fixed(x);
+    if (is_fixed(x, is_integer) || std::is_constant_evaluated() || log.room == 0) return fixed(x);
     if (log.count < log.room) log.numbers[log.count] = x;
     return input(x, -1, log.count++);
   }

@@ -101,12 +101,15 @@ struct OnSymbols<Gradient<Chosen<Which...>, with_value>> {
     const auto value = x.call(f, UpTo<sizeof...(A)>{}, arguments...);
     static_assert(is_real_scalar<std::remove_const_t<decltype(value)>>(),
                   "pullback: grad takes a function with a scalar result; write pb::jacobian for any other.");
-    const Grids y = grids_of(value);
+    const Grids y{grids_of(value).front()};
     const Values all = closed<Pulling<>>(x.grids, y, grids_of(1.0), y);
-    if constexpr (!with_value) return x.template shaped<typename Chosen<Which...>::template Pack<A...>>(all, 1);
-    else
-      return std::tuple_cat(symbols_like<S, std::tuple<S>>(y),
+    const auto with = [&](const auto&... extras) {
+      return std::tuple_cat(symbols_like<S, std::tuple<S>>(y), std::make_tuple(extras...),
                             x.template shaped<std::tuple<Nth<Which, A...>...>>(all, 1));
+    };
+    if constexpr (!with_value) return x.template shaped<typename Chosen<Which...>::template Pack<A...>>(all, 1);
+    else if constexpr (has_aux<std::remove_const_t<decltype(value)>>) return with(value.extras);
+    else return with();
   }
 };
 

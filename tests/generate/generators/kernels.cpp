@@ -54,6 +54,8 @@ int main() {
     return std::tuple{pb::value_and_grad<0, 1>(energy)(x, k), pb::hvp(energy)(x, k, t), pb::jvp(spread)(x, t),
                       std::get<1>(pb::vjp(spread)(x, t))};
   };
+  const auto with_extra = [&](const auto& x) { return pb::with_aux(energy(x, 1), x(0) + x(1)); };
+  std::cout << pb::generate("extras", pb::value_and_grad(with_extra), pair);
   std::cout << pb::generate("transforms", transforms, pair, 1.0, pair);
   std::cout << pb::generate(
       "static_ops", pb::grad([](auto x) { return pb::sum(pb::square(x.array())) + pb::sum(pb::softplus(x.array())); }),

@@ -13,7 +13,9 @@ struct NumTraits<pullback::Symbol<T, Mode>> : GenericNumTraits<pullback::Symbol<
   using NonInteger = Real;
   using Nested = Real;
   using Literal = T;
-  enum { RequireInitialization = 1 };
+  // Eigen unrolls what is cheap. That turns a probe's hashes into constants, and only slows a generator's build.
+  static constexpr int cost = pullback::detail::Symbolic<Real> ? 16 : 0;
+  enum { RequireInitialization = 1, ReadCost = 1, AddCost = cost, MulCost = cost };
 
   static Real dummy_precision() { return Real::of_(Mode::fixed(double(NumTraits<T>::dummy_precision()))); }
   static int digits10() { return NumTraits<T>::digits10(); }
