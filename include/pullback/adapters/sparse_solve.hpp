@@ -1,4 +1,5 @@
-// Solves with a sparse matrix, through Eigen's SparseLU and SimplicialLLT. The matrix's gradient stays on its pattern.
+// Solves with a sparse matrix, and its log-determinant, through Eigen's SparseLU and SimplicialLLT. The matrix's gradient
+// stays on its pattern.
 //
 // A header of its own, because those solvers are slow to parse. Unlike the dense ops, they allocate on every call.
 #pragma once
@@ -12,6 +13,7 @@
 
 PULLBACK_DETAIL_BEGIN_QUIET
 
+#include "pullback/kernels/linalg/selected_inverse.hpp"
 #include "pullback/pullback.hpp"
 
 namespace pullback {
@@ -61,6 +63,9 @@ class SparseSolver {
       else result = solver_.solve(given);
     }
   }
+
+  bool is_finite() const { return finite_; }
+  const auto& eigen() const { return solver_; }
 
  private:
   std::conditional_t<positive, Eigen::SimplicialLLT<Matrix>, Eigen::SparseLU<Matrix>> solver_;
@@ -118,6 +123,110 @@ struct SparseSolve : KernelOp<trait::costly | trait::serial | trait::chooses_ord
   }
 };
 
+// The gradient of a log-determinant in the stored values: the inverse at their places, twice off the diagonal. The inputs
+// are the values, the factors, the rows and the columns. With more, it is that gradient's derivative along each of them.
+// All derivatives of one scalar are symmetric, so the rule is this op again, with the cotangent as a direction.
+struct SelectedInverse : KernelOp<trait::costly | trait::serial | trait::masks> {
+  static constexpr const char* name = "selected_inverse";
+  static constexpr int first_direction = 4;
+
+  template <class T>
+  static void run(auto& context, View<T, 1> y, View<T, 1> values, Index address, auto rows, auto columns,
+                  auto... direction) {
+    const auto& solver = *std::bit_cast<const SparseSolver<T, true>*>(address);
+    if (y.size() == 0 || !solver.is_finite()) return fill_array(y, linalg::not_a_number<T>);
+    const Eigen::SparseMatrix<T>& l = solver.eigen().matrixL().nestedExpression();
+    const linalg::FactorPattern<int> pattern{int(l.cols()), l.outerIndexPtr(), l.innerIndexPtr()};
+    const auto& order = solver.eigen().permutationP().indices();
+    const auto position = [&](Index k) { return pattern.position(order[rows(k)], order[columns(k)]); };
+
+    using Number = linalg::Hyperdual<T, sizeof...(direction)>;
+    auto* factors = context.template scratch<Number>(l.nonZeros());
+    auto* inverse = context.template scratch<Number>(l.nonZeros());
+    if constexpr (sizeof...(direction) == 0) {
+      for (int j = 0; j < pattern.order; ++j) {
+        const T scale = 1 / l.valuePtr()[pattern.starts[j]];
+        factors[pattern.starts[j]] = {{scale * scale}};
+        for (int p = pattern.starts[j] + 1; p < pattern.starts[j + 1]; ++p) factors[p] = {{l.valuePtr()[p] * scale}};
+      }
+    } else {
+      std::fill_n(factors, l.nonZeros(), Number{});
+      for (Index k = 0; k < y.size(); ++k) {
+        if (rows(k) < columns(k)) continue;
+        Number& entry = factors[position(k)];
+        entry.part[0] += values(k);
+        int next = 0;
+        ((entry.part[1 << next++] += direction(k)), ...);
+      }
+      pattern.factor(factors);
+    }
+    pattern.invert(inverse, factors);
+    for (Index k = 0; k < y.size(); ++k)
+      y(k) = rows(k) < columns(k) ? 0 : T(rows(k) == columns(k) ? 1 : 2) * inverse[position(k)].part[Number::size - 1];
+  }
+
+  static constexpr Value of(Handle auto values, const Values& rest) {
+    Values inputs{values};
+    inputs.append(rest);
+    return add_step<SelectedInverse>(values.builder, values.type(), inputs, values.shape());
+  }
+  template <Handle V>
+  static constexpr Values pull(V g, V /*y*/, const Site& in) {
+    Values pulled(in.count);
+    for (int k = 0; k < in.count; ++k) {
+      if (k > 0 && k < first_direction) continue;
+      Values rest = in.from(1);
+      if (k == 0) rest.push(g);
+      else rest[k - 1] = g;
+      pulled[k] = of(V(in[0]), rest);
+    }
+    return pulled;
+  }
+};
+
+// The inputs are the first four of `SelectedInverse`.
+struct SparseLogDeterminant : KernelOp<trait::costly | trait::serial | trait::masks> {
+  static constexpr const char* name = "sparse_logdet";
+  template <class T>
+  static void run(auto& /*context*/, T& y, View<T, 1> values, Index address, auto... /*ids*/) {
+    const auto& solver = *std::bit_cast<const SparseSolver<T, true>*>(address);
+    y = solver.is_finite() ? 0 : linalg::not_a_number<T>;
+    if (values.size() == 0 || !solver.is_finite()) return;
+    const Eigen::SparseMatrix<T>& l = solver.eigen().matrixL().nestedExpression();
+    double sum = 0;
+    for (Index j = 0; j < l.cols(); ++j) sum += math::log(double(l.valuePtr()[l.outerIndexPtr()[j]]));
+    y = T(2 * sum);
+  }
+  template <Handle V>
+  static constexpr Value pull(V g, V /*y*/, const Site& in) {
+    return g * V(SelectedInverse::of(V(in[0]), in.from(1)));
+  }
+};
+
+// A square sparse matrix and its factors. As equal steps are one step, the ops on one matrix share them.
+template <bool positive, Handle V>
+struct FactoredSparse {
+  V order;
+  V rows;
+  V columns;
+  V factors;
+
+  constexpr explicit FactoredSparse(const Entries<V>& s)
+      : order(same_size(V(s.shape[0]), s.shape[1], 0, 1)),
+        rows(s.into(0, order)),
+        columns(s.into(1, order)),
+        factors(add_step<SparseFactors<positive>>(order.builder, Type::i64, {s.values, rows, columns, order})) {}
+};
+
+struct TakingSparseLogDeterminant {
+  static constexpr const char* name = "llt_logdet";
+  template <Handle V>
+  static constexpr Value of(const Entries<V>& s, const Values& /*more*/) {
+    const FactoredSparse<true, V> a(s);
+    return add_step<SparseLogDeterminant>(s.values.builder, s.values.type(), {s.values, a.factors, a.rows, a.columns});
+  }
+};
+
 template <bool positive>
 struct SolvingSparse {
   static constexpr const char* name = positive ? "llt_solve" : "solve";
@@ -125,13 +234,10 @@ struct SolvingSparse {
   static constexpr Value of(const Entries<V>& s, const Values& more) {
     const V given = converted(V(more[0]), s.values.type());
     const V adjoint = more.size() > 1 ? more[1] : flag(given, false);
-    const V n = same_size(V(s.shape[0]), s.shape[1], 0, 1);
-    const V wide = given.rank() == 2 ? given : reshape_unchecked(given, {given.extent(0), integer(n.builder, 1)});
-    const V b = conform(wide, {n, wide.extent(1)});
-    const V rows = s.into(0, n);
-    const V columns = s.into(1, n);
-    const V factors = add_step<SparseFactors<positive>>(n.builder, Type::i64, {s.values, rows, columns, n});
-    const V x = SparseSolve<positive>::of(s.values, V(conjugated_if(b, adjoint)), factors, adjoint, rows, columns);
+    const FactoredSparse<positive, V> a(s);
+    const V wide = given.rank() == 2 ? given : reshape_unchecked(given, {given.extent(0), integer(given.builder, 1)});
+    const V b = conjugated_if(V(conform(wide, {a.order, wide.extent(1)})), adjoint);
+    const V x = SparseSolve<positive>::of(s.values, b, a.factors, adjoint, a.rows, a.columns);
     return conjugated_if(given.rank() == 2 ? x : V(reshape_unchecked(x, {x.extent(0)})), adjoint);
   }
 };
@@ -158,6 +264,14 @@ constexpr auto solve(const S& a, const B& b, const Flag&... adjoint) {
 template <detail::SparseOperand S, detail::Operand B>
 constexpr auto llt_solve(const S& a, const B& b) {
   return detail::record_sparse_solve<true>(a, b);
+}
+
+// The logarithm of the determinant of such a matrix, if it is real.
+template <detail::SparseOperand S>
+constexpr auto llt_logdet(const S& a) {
+  using namespace detail;
+  static_assert(SparseOf<S>::rank == 2, "pullback: llt_logdet takes a sparse matrix.");
+  return record_sparse<TakingSparseLogDeterminant, form::Scalar<entry_type<S, Domain::real>>>(a);
 }
 
 }  // namespace pullback

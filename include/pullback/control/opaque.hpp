@@ -157,14 +157,16 @@ struct Bridge {
       -> CallingOutside<distinct_name<Fn>(), FormOf<LeafOf<Result, k>>...>;
 };
 
-// Not constexpr, so a function that reaches it is not frozen.
+// The address of a copy of `fn`, as a `Callee` unless `Call` is void. Not constexpr, so a function that reaches it is not
+// frozen.
 template <class Call, class Trace, class Fn>
-auto keep_callee(Trace* trace, const Fn& fn) {
+auto keep_callee(Trace* trace, const Fn& fn, [[maybe_unused]] const char* op = "opaque") {
   Index address = 0;
   if constexpr (std::same_as<Trace, Recorder>) {
     const Fn* kept = trace->arena().copy(fn);
-    if (!trace->is_probe) Frame::refuse_references_in(*kept, "opaque");
-    address = reinterpret_cast<std::intptr_t>(trace->arena().copy(Callee{&Call::call, kept}));
+    if (!trace->is_probe) Frame::refuse_references_in(*kept, op);
+    if constexpr (std::is_void_v<Call>) address = reinterpret_cast<std::intptr_t>(kept);
+    else address = reinterpret_cast<std::intptr_t>(trace->arena().copy(Callee{&Call::call, kept}));
   }
   return lift(trace, address);
 }

@@ -79,7 +79,8 @@ class Workspace {
     return *this;
   }
   constexpr ~Workspace() {
-    if (stores_ != nullptr) release(stores_);
+    // GCC 12 cannot read a workspace that is a mutable member in a constant expression, where it holds nothing.
+    if (!std::is_constant_evaluated() && stores_ != nullptr) release(stores_);
   }
 
   // How much memory it holds.

@@ -158,6 +158,13 @@ class SparseJacobian<F, symmetric, Chosen<Which...>> {
     }
   }
 
+  // In a trace: control/traced_sparse_jacobian.hpp.
+  template <class... A>
+    requires AnyTraced<A...>
+  constexpr auto operator()(const A&... arguments) const {
+    return Interception<SparseJacobian, A...>::call(f_, arguments...);
+  }
+
   // The same function, which writes to `result` and keeps the pattern in `work`.
   template <Real T>
   auto into(Workspace& work, Eigen::SparseMatrix<T, 0, int>& result) const {
@@ -170,9 +177,7 @@ class SparseJacobian<F, symmetric, Chosen<Which...>> {
   template <class... A>
   static constexpr bool accepts() {
     constexpr bool plain = (Operands<A> && ...) && !AnyTraced<A...>;
-    static_assert(plain,
-                  "pullback: sparse_jacobian and sparse_hessian take plain values; inside a traced function, use "
-                  "pb::jacobian or pb::jvp.");
+    static_assert(plain, "pullback: sparse_jacobian and sparse_hessian take operands, and only plain ones with .into.");
     if constexpr (!plain) return false;
     else
       return []<class... E>(const Group<E...>*) {

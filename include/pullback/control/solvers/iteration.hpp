@@ -1,0 +1,82 @@
+// What the solvers are written with, beside arithmetic on values: loops, sizes of vectors, and Jacobians.
+#pragma once
+
+#include "pullback/control/fold.hpp"
+#include "pullback/ops/reduction.hpp"
+#include "pullback/transforms/jacobian.hpp"
+
+namespace pullback::detail {
+
+// The last state of `state = body(state, i)`. `limits` has the count and may have a budget. A loop that is `tested`
+// ends once the last part of its state is false.
+template <bool tested, Handle V>
+constexpr Values iterate(V count, const Values& first, const auto& body, const Values& budget = {}) {
+  Values limits{count};
+  limits.append(budget);
+  const V opened = Looping::open(V(bundle(count.builder, limits)), V(bundle(count.builder, first)));
+  const Values next = body(opened.inputs().from(1), V(opened.input(0)));
+  return Iterating<tested>::close(opened, V(bundle(count.builder, next))).inputs();
+}
+
+// The largest element of a vector, as a double. A NaN wins.
+template <Handle V>
+constexpr V largest_of(V x) {
+  if (!is_small(x)) return converted(V(Extreme<true>::of(x, 1)), Type::f64);
+  V largest = element(x, 0);
+  for (int k = 1; k < unrolled_size(x.shape()); ++k) largest = map<Max>(largest, V(element(x, k)));
+  return converted(largest, Type::f64);
+}
+
+template <Handle V>
+constexpr Values without_derivatives(V first, Values rest) {
+  Values all{first};
+  all.append(rest);
+  for (Value& x : all) x = stop_gradient(V(x));
+  return all;
+}
+
+// The Jacobian of the vector y in x, a `variable` of its size.
+template <Handle V>
+constexpr V square_jacobian(V y, V x) {
+  const JacobianMatrix<V> matrix({{y}, 0}, {{x}, 0}, x.type(), false);
+  return matrix.template block<form::Dense<Type::f64, Kind::matrix, dynamic, dynamic>>(0, 1, 0, 1);
+}
+
+// The leaves of a solver's unknown, which it works on as one vector.
+template <Handle V>
+struct Unknowns : Flat<V> {
+  Type type;
+
+  constexpr V vector() const { return in_pieces(V(this->joined(this->leaves, type))); }
+
+  // Leaves like these from a vector.
+  constexpr Values parts(V x) const {
+    Values all = this->split(x);
+    for (int k = 0; k < all.size(); ++k)
+      if (!all[k]) all[k] = this->leaves[k];
+    return all;
+  }
+  // A function's results as a vector of the same size. `layout` says which are tensors.
+  constexpr V like(const Values& results, std::uint64_t layout) const {
+    return conform(V(Flat<V>{results, layout}.joined(results, type)), {this->size()}, 0);
+  }
+  // A function that gives a small vector whatever it takes shows the size, and so lets the solver unroll.
+  constexpr void learn_size(const Values& results) {
+    Value& x = this->leaves[0];
+    if (this->leaves.size() == 1 && results.size() == 1 && x.rank() == 1 && results[0].rank() == 1 &&
+        is_small(results[0]))
+      x = conform(V(x), results[0].shape(), 0);
+  }
+};
+
+template <class X, class Y>
+constexpr bool is_square_system() {
+  constexpr bool real = FlatForm<X>::type == Type::f32 || FlatForm<X>::type == Type::f64;
+  static_assert(real, "pullback: a solver starts from real floating-point numbers; write 1.0, not 1.");
+  constexpr bool square = sizes_fit(FlatForm<X>::size, FlatForm<Y>::size) &&
+                          (FlatForm<Y>::type == Type::f32 || FlatForm<Y>::type == Type::f64);
+  static_assert(!real || square, "pullback: the function must give one real number for each unknown.");
+  return real && square;
+}
+
+}  // namespace pullback::detail

@@ -1,0 +1,260 @@
+// `ode`: a loop over the times, around a loop of adaptive steps. Its derivatives are those of these loops, with the
+// step sizes held fixed.
+//
+// Steps that suit the solution need not suit its derivatives: at a steady state, any step is exact. So under a
+// derivative, a *probe* goes along. It is the sensitivity in one arbitrary direction of y0 and the parameters, and its
+// error limits the steps too.
+#pragma once
+
+#include "pullback/control/scan.hpp"
+#include "pullback/control/solvers/runge_kutta.hpp"
+#include "pullback/control/solvers/settings.hpp"
+#include "pullback/control/solvers/subroutine.hpp"
+
+namespace pullback {
+namespace detail {
+
+// Its result says whether there is an interval to cross: all but the first row have one.
+struct OrderedTimes : CheckOp<> {
+  static constexpr const char* name = "ordered_times";
+  template <Real T>
+  static constexpr void run(auto& context, bool& y, Index i, T before, T time) {
+    if (!math::is_finite(time - before)) fail<NumericError>(context.label, "time %td is %g", i, time);
+    if (time < before)
+      fail<NumericError>(context.label, "the times are out of order: time %td is %g, after %g", i, time, before);
+    y = i > 0;
+  }
+};
+
+// Accepts or rejects a step, and proposes the next one's size. Errors are in units of the tolerance. A step that is
+// `last` was cut short, to end at a requested time.
+template <int order>
+struct StepControl : CheckOp<trait::multiple> {
+  static constexpr const char* name = "step_control";
+  template <Real T>
+  static constexpr void run(auto& context, bool& accepted, T& next, Index attempt, Index most, T t, T h, T proposed,
+                            bool last, T error, T probe_error, T probe_size) {
+    const T shortest = 4 * std::numeric_limits<T>::epsilon() * math::abs(t);
+    // A probe that overflows, as in chaos, or that jumps must not stop the solution.
+    const bool heeded = probe_size < (Type(context.attribute) == Type::f32 ? 1e25 : 1e250) && h > 1e3 * shortest;
+    if (heeded && probe_error > error) error = probe_error;
+    accepted = error <= 1;
+    const T factor = error < 1e-5 ? 6 : error < 1e4 ? 0.9 * math::exp(math::log(error) / -order) : 0.1;
+    next = h * (factor < 6 ? factor : 6);
+    if (accepted && last) {
+      if (next < proposed) next = proposed;
+    } else if (next <= shortest) {
+      fail<NumericError>(context.label, "the solution %s at t = %g",
+                         math::is_finite(error) ? "needs steps that rounding loses" : "or its slope is not finite", t);
+    } else if (attempt + 1 >= most) {
+      fail<LimitError>(context.label,
+                       "%td steps have only reached t = %g; pass pb::Stiff{} if the problem is stiff, or a larger "
+                       "pb::MaxSteps",
+                       most, t);
+    }
+  }
+};
+
+// Numbers in [0.5, 1.5) with no simple relation, so that sensitivities do not cancel. The attribute is a seed.
+struct ProbeWeights : KernelOp<trait::no_derivative> {
+  static constexpr const char* name = "probe_weights";
+  static constexpr double at(std::int64_t seed, Index i) {
+    std::uint64_t bits = (std::uint64_t(seed + 1) << 32 | std::uint64_t(i)) * 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 31) * 0xbf58476d1ce4e5b9;
+    return 0.5 + double(bits >> 40) / (1 << 24);
+  }
+  template <Real T>
+  static constexpr void run(auto& context, View<T, 1> y) {
+    for (Index i = 0; i < y.size(); ++i) y(i) = T(at(context.attribute, i));
+  }
+  // The probe's part for x.
+  template <Handle V>
+  static constexpr V direction(V x, int seed) {
+    x = stop_gradient(x);
+    const V weights = x.rank() == 0 ? constant(x, at(seed, 0))
+                                    : reshape_unchecked(V(add_step<ProbeWeights>(x.builder, x.type(), {}, {size_of(x)}, seed)),
+                                                        x.shape());
+    return weights * V(map<Max>(V(map<Abs>(x)), V(constant(x, 1))));
+  }
+};
+
+// What a derivative that is under way may reach. A loop's state and a subroutine's parameters may become active later.
+template <Handle V>
+constexpr Activity possibly_active(V any) {
+  Values sources;
+  bool derives = false;
+  for (int id = 1; id < any.builder->size; ++id) {
+    const V x{any.builder, id};
+    const bool varies = x.template is<Variable>() || x.template is<Placeholder>();
+    if ((varies || x.template is<Carry>()) && any.builder->visible(id)) sources.push(x), derives = derives || varies;
+  }
+  if (!derives) sources = {};
+  return {any.builder, sources};
+}
+
+template <class Method, Handle V>
+class Integrator {
+ public:
+  // `layout` says which of f's results are tensors.
+  constexpr Integrator(const Subroutine<V>& f, std::uint64_t layout, const Unknowns<V>& unknowns,
+                       const Criteria<V>& criteria, const Values& budget)
+      : f_(f), layout_(layout), unknowns_(unknowns), criteria_(criteria), budget_(budget), p_(f.captures()) {}
+
+  // A matrix with a row for each time.
+  constexpr V solution(V times) {
+    Builder* builder = times.builder;
+    const V y0 = unknowns_.vector();
+    const V zero = constant(builder, Type::f64, 0);
+    const V probe = start_probe(y0, times) ? ProbeWeights::direction(y0, p_.size()) : zero;
+    const V opened = Looping::open(V(bundle(builder, {times.extent(0)})), V(bundle(builder, {y0, probe, zero})));
+    const V i = opened.input(0);
+    const V start = converted(V(item(times, where(V(greater(i, 0)), i - 1, i))), Type::f64);
+    const V end = converted(V(item(times, i)), Type::f64);
+    const V span = end - start;
+
+    Values state = opened.inputs().from(1);
+    state.append({zero, add_step<OrderedTimes>(builder, Type::boolean, {i, start, end})});
+    const auto body = [&](const Values& now, V count) { return attempt(now, count, start, span); };
+    Values results = iterate<true>(V(integer(builder, PTRDIFF_MAX)), state, body, budget_).slice(0, 3);
+    results.push(Value(results[0]));
+    return Scanning<3>::close(opened, V(bundle(builder, results))).input(3);
+  }
+
+ private:
+  // Makes variables of the parameters that may need a derivative. Tells whether anything does.
+  constexpr bool start_probe(V y0, V times) {
+    const Activity active = possibly_active(y0);
+    probed_ = active[y0.id] || active[times.id];
+    for (int k = 0; k < p_.size(); ++k) {
+      probed_ = probed_ || active[p_[k].id];
+      if (!active[p_[k].id] || is_complex(p_[k].type())) continue;
+      directions_.push(ProbeWeights::direction(V(p_[k]), k));
+      variables_.push(p_[k] = whole_variable(V(p_[k])));
+    }
+    return probed_;
+  }
+
+  constexpr V slope(V t, V y) const {
+    Values arguments{converted(t, y.type())};
+    arguments.append(unknowns_.parts(y));
+    return unknowns_.like(f_(arguments, p_), layout_);
+  }
+
+  // In units of the tolerance.
+  constexpr V size_of_error(V error, V before, V after) const {
+    const V size = map<Max>(V(map<Abs>(V(stop_gradient(before)))), V(map<Abs>(V(stop_gradient(after)))));
+    const V floor = criteria_.absolute + (error.type() == Type::f32 ? 1e-37 : 1e-307);
+    const V allowed = size * V(converted(criteria_.relative, error.type())) + V(converted(floor, error.type()));
+    // An infinite state would allow any error.
+    return largest_of(V(V(map<Abs>(V(stop_gradient(error)))) / allowed + size * 0));
+  }
+
+  // The state is y, the probe, the size proposed for the step, the fraction of the interval that is done, and whether to
+  // go on. Steps are fractions of the interval, so that each takes its share of a derivative in the times.
+  constexpr Values attempt(const Values& state, V count, V start, V span) const {
+    const V done = state[3];
+    const V length = stop_gradient(span);
+    const V proposed = where(V(greater(V(state[2]), 0)), state[2], length * 1e-4);
+    const V last = greater_equal(V(proposed * 1.01), V(1 - done) * length);
+    const V fraction = where(last, 1 - done, proposed / length);
+    const V t = start + span * done;
+    const V h = span * fraction;
+
+    const V y = probed_ ? variable(V(state[0])) : state[0];
+    const bool unrolled = Method::gamma == 0 && is_small(y) && !y.builder->compact &&
+                          f_.length() + 10 * unrolled_size(y.shape()) <= 100;
+    const auto f = [&](V time, V point) { return slope(time, point); };
+    const RungeKuttaStep<Method, V, decltype(f)> step(f, t, h, y, unrolled);
+    const V next = step.state();
+    const V error = step.error();
+    Values inputs{count, criteria_.most_steps, t, h, proposed, last, size_of_error(error, y, next)};
+
+    V probe = state[1];
+    if (probed_) {
+      Values variables = variables_;
+      Values tangents = directions_;
+      variables.push(y), tangents.push(probe);
+      const Forward forward(y.builder, variables, tangents, {next, error});
+      probe = stop_gradient(V(forward.tangent_or_zeros(next))).with_mask(false);
+      inputs.append({size_of_error(forward.tangent_or_zeros(error), state[1], probe), largest_of(V(map<Abs>(probe)))});
+      // After an infinite slope, as of a root at 0, it starts again.
+      probe = where(V(map<IsNan>(probe)), 0, probe);
+    } else {
+      inputs.append({probe, probe});
+    }
+    const V verdict = add_step<StepControl<Method::error_order>>(y.builder, Type::none, inputs, {}, std::int64_t(y.type()));
+    const V accepted = add_result(verdict, 0, Type::boolean);
+    const V size = add_result(verdict, 1, Type::f64);
+    return {where(accepted, next, state[0]), where(accepted, probe, state[1]), size, where(accepted, done + fraction, done),
+            map<Not>(V(map<And>(accepted, last)))};
+  }
+
+  Subroutine<V> f_;
+  std::uint64_t layout_;
+  Unknowns<V> unknowns_;
+  Criteria<V> criteria_;
+  Values budget_;
+  Values p_;  // what f captures
+  Values variables_;
+  Values directions_;
+  bool probed_ = false;
+};
+
+// The bit sets say which leaves of the state and of its slope are tensors.
+template <class Method, class Form, std::uint64_t y_layout, std::uint64_t f_layout>
+struct Integrating {
+  static constexpr const char* name = "ode";
+  template <Handle V>
+  static constexpr Value lower(V y0, V times, V tolerance, V steps, V budget, V slope) {
+    constexpr bool single = Form::type == Type::f32;
+    const Subroutine<V> f(slope);
+    Unknowns<V> unknowns{{y0.inputs(), y_layout}, Form::type};
+    unknowns.learn_size(f.results());
+    const Criteria<V> criteria(tolerance, steps, {single ? 1e-5 : 1e-8, single ? 1e-7 : 1e-10, 1'000'000});
+    return from_matrix<Form>(Integrator<Method, V>(f, f_layout, unknowns, criteria, budget.inputs()).solution(times));
+  }
+};
+
+template <class Method>
+struct SolvingOde {
+  template <class Default, class... A>
+  using Result = Default;
+
+  template <class Y, class Times>
+  static constexpr auto trace(const auto& f, const Y& y0, const Times& times, const auto& tolerance, const auto& steps,
+                              const auto& budget, const auto&... params) {
+    constexpr Type type = FlatForm<Y>::type;
+    auto* trace = trace_of(times);
+    const auto time = record_traced<FixedNumber<0, type>, form::Scalar<type>>(anchor(trace));
+    const auto slope = trace_subroutine(trace, f, std::tuple{time, y0}, params...);
+    using F = typename decltype(slope)::Returns;
+    if constexpr (is_square_system<Y, F>()) {
+      using Form = form::Dense<type, Kind::matrix, FormOf<Times>::extents[0], FlatForm<Y>::size>;
+      return record_traced<Integrating<Method, Form, FlatForm<Y>::tensors, FlatForm<F>::tensors>, Form>(
+          bundle_of(trace, y0), times, bundle_of(trace, tolerance), bundle_of(trace, steps), bundle_of(trace, budget),
+          slope.definition);
+    } else {
+      return times;
+    }
+  }
+};
+
+}  // namespace detail
+
+// Solves dy/dt = f(t, y, params...) from y0 at `times(0)`, and gives a matrix with a row for each time. It has derivatives
+// in y0, the times, the parameters and what f captures. The settings are `Stiff`, `Tolerance`, `MaxSteps` and `Budget`.
+template <class F, detail::Operands Y, detail::Operand Times, class... A>
+  requires((detail::Operands<A> || std::same_as<A, Stiff> || detail::Setting<A, Tolerance, MaxSteps, Budget>) && ...)
+constexpr auto ode(const F& f, const Y& y0, const Times& times, const A&... params_and_settings) {
+  using namespace detail;
+  static_assert(FormOf<Times>::rank == 1 && !is_complex(FormOf<Times>::type),
+                "pullback: ode takes a vector of times, of which the first is that of y0.");
+  using Method = std::conditional_t<(std::same_as<A, Stiff> || ...), Rodas, DormandPrince>;
+  const auto tolerance = setting<Tolerance>(params_and_settings...);
+  const auto steps = setting<MaxSteps>(params_and_settings...);
+  const auto budget = setting<Budget>(params_and_settings...);
+  return call_without_settings(Transform<SolvingOde<Method>, F>(f), std::tie(y0, times, tolerance, steps, budget),
+                               params_and_settings...);
+}
+
+}  // namespace pullback
