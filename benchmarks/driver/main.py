@@ -85,7 +85,8 @@ def time_workloads(options, build, failures):
     peer_commands = peers.commands(peer_folder, flags) if options.peers else {}
 
     check = ["--check"] if options.check else []
-    names = [name for name in tables.WORKLOADS + tables.TAPE_WORKLOADS if re.search(options.filter, name)]
+    known = [*tables.WORKLOADS, *tables.TAPE_WORKLOADS, *tables.SOLVER_TARGETS]
+    names = [name for name in known if re.search(options.filter, name)]
     ours = {program.name: [*options.launcher, program, *check] for program in programs}
     theirs = {peer: [*options.launcher, *command, *check, *names] for peer, command in peer_commands.items() if names}
     results = best_of(1 if options.check else options.rounds, ours | theirs, failures)

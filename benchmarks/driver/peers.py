@@ -69,7 +69,7 @@ def commands(folder, flags):
         options = ["-D_REENTRANT", "-DTBB_INTERFACE_NEW", "-DBOOST_DISABLE_ASSERTS", "-DSTAN_NO_RANGE_CHECKS"]
         options += [f"-isystem{path}" for path in bundled] + conda_includes
         own_eigen = [f"-isystem{path}" for path in math.glob("lib/eigen_*")]
-        sources = ["stan_scalar.cpp", "stan_matrix.cpp"]
+        sources = ["stan_scalar.cpp", "stan_matrix.cpp", "stan_ode.cpp"]
         found["Stan Math"] = [builder.peer("stan", sources, own_eigen, options, [*conda_libraries, "-ltbb"])]
     if (prefix / "include/cppad").exists():
         found["CppAD"] = [builder.peer("cppad", ["cppad.cpp"], eigen, conda_includes, [*conda_libraries, "-lcppad_lib"])]

@@ -5,6 +5,7 @@ from statistics import geometric_mean
 WORKLOADS = "rosenbrock2 reproject lse normal_lpdf logistic mlp det4 solve4 solve128".split()
 WORKLOADS += "segment sparse_mul spmm partition recurrence".split()
 TAPE_WORKLOADS = ["tape_rosenbrock", "tape_recurrence", "tape_pde"]
+SOLVER_TARGETS = {"lotka_volterra": 0.33}  # Our time over Stan Math's.
 # Where passes and kernels of our own should beat the hand-written code outright.
 HEADLINE, HEADLINE_TARGET = ["lse", "logistic", "mlp", "solve128", "recurrence"], 0.8
 TENFOLD_DRIFT = 1.2
@@ -97,6 +98,14 @@ def peer_table(title, names, ours, peer_times, all_peers, mean_target):
 
 def against_peers(rows, peer_times, all_peers):
     ours = {name: row["time"] for name, row in by_name(rows, "workload").items()}
-    return peer_table("Workload", WORKLOADS, ours, peer_times, all_peers, 3) + peer_table(
-        "Scalar loop", TAPE_WORKLOADS, ours, peer_times, all_peers[:2], 1.5
+    stan = peer_times.get("Stan Math", {})
+    solvers = [
+        cells(row | {"reference": stan[name]}, SOLVER_TARGETS[name])[:-1]
+        for name, row in by_name(rows, "solver").items()
+        if name in stan
+    ]
+    return (
+        peer_table("Workload", WORKLOADS, ours, peer_times, all_peers, 3)
+        + peer_table("Scalar loop", TAPE_WORKLOADS, ours, peer_times, all_peers[:2], 1.5)
+        + markdown(["Solver", "pullback", "Stan Math", "Ratio", "At most"], solvers)
     )

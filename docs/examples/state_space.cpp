@@ -58,7 +58,8 @@ int main() {
                 std::tanh(theta[1]), std::exp(theta[2]));
     if (gradient.norm() < 1e-5) break;
     Eigen::Matrix3d hessian;
-    for (int k = 0; k < 3; ++k) hessian.col(k) = (gradient_at(theta + 1e-5 * Eigen::Vector3d::Unit(k)) - gradient) / 1e-5;
+    for (int k = 0; k < 3; ++k)
+      hessian.col(k) = (gradient_at(theta + 1e-5 * Eigen::Vector3d::Unit(k)) - gradient) / 1e-5;
     const Eigen::Vector3d newton = hessian.inverse() * gradient;
     theta -= (newton.dot(gradient) > 0 ? 1 : -1) * newton / std::max(1.0, 3 * newton.norm());
   }

@@ -90,7 +90,9 @@ TEST_CASE("The Laplace approximation agrees with dense algebra, to second order"
   const auto by_hand = [&](double stiffness) {
     const MatrixXd d = MatrixXd::Identity(n, n).topRows(n - 1) - MatrixXd::Identity(n, n).bottomRows(n - 1);
     const MatrixXd q = stiffness * d.transpose() * d + MatrixXd::Identity(n, n);
-    const auto hessian = [&](const VectorXd& u) { return MatrixXd(q + MatrixXd(u.array().exp().matrix().asDiagonal())); };
+    const auto hessian = [&](const VectorXd& u) {
+      return MatrixXd(q + MatrixXd(u.array().exp().matrix().asDiagonal()));
+    };
     VectorXd u = VectorXd::Zero(n);
     for (int k = 0; k < 20; ++k) u -= hessian(u).inverse() * (q * u - y + u.array().exp().matrix());
     return 0.5 * (u.dot(q * u) + y.dot(y - 2 * u) + std::log(hessian(u).determinant())) + u.array().exp().sum();

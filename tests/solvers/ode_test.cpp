@@ -49,8 +49,10 @@ TEST_CASE("Robertson's problem and its sensitivities", "[solvers][ode]") {
   seed(1, 0) = 1;
   const auto [y, dk] = pb::vjp(solution)(k, Vector3d(1, 0, 0), Vector3d(0, 40, 1e11), seed);
   CHECK(y.row(0) == Eigen::RowVector3d(1, 0, 0));
-  CHECK(close(y.row(1).array() / Eigen::Array3d(0.7158270687, 9.185534765e-6, 0.2841637457).transpose(), MatrixXd::Ones(1, 3), 1e-7));
-  CHECK(close(y.row(2).array() / Eigen::Array3d(2.083340150e-8, 8.333360770e-14, 0.9999999792).transpose(), MatrixXd::Ones(1, 3), 1e-6));
+  CHECK(close(y.row(1).array() / Eigen::Array3d(0.7158270687, 9.185534765e-6, 0.2841637457).transpose(),
+              MatrixXd::Ones(1, 3), 1e-7));
+  CHECK(close(y.row(2).array() / Eigen::Array3d(2.083340150e-8, 8.333360770e-14, 0.9999999792).transpose(),
+              MatrixXd::Ones(1, 3), 1e-6));
   CHECK(close(dk.cwiseProduct(k), Vector3d(-0.1699023509, 0.1373080797, -0.06865065267), 1e-7));
 }
 

@@ -60,7 +60,8 @@ TEST_CASE("A system of run-time size has the derivatives of the implicit functio
   CHECK(close(db, y));
   CHECK(close(da, -y * x.transpose()));
   const VectorXd v = random_vector(5, 3);
-  CHECK(close(pb::hvp<1>(total)(a, b, v), -inverse.transpose() * (6 * y.array() * x.array() * (inverse * v).array()).matrix()));
+  CHECK(close(pb::hvp<1>(total)(a, b, v),
+              -inverse.transpose() * (6 * y.array() * x.array() * (inverse * v).array()).matrix()));
 
   CHECK_THROWS_AS(gradient(a, random_vector(4)), pb::ShapeError);
   CHECK_THROWS_WITH(gradient(MatrixXd(MatrixXd::Ones(5, 5)), b), ContainsSubstring("singular"));
@@ -86,7 +87,9 @@ TEST_CASE("A root inside map has derivatives in what its residual captures", "[s
 TEST_CASE("The user's solvers take the place of the library's", "[solvers][root]") {
   // Newton's method would find the positive root.
   const auto negative = pb::Solver{[](double /*guess*/, double p) { return -std::sqrt(p); }};
-  CHECK(close(pb::grad([&](auto a) { return pb::root([](auto x, auto p) { return x * x - p; }, 1.0, a, negative); })(4.0), -0.25));
+  CHECK(
+      close(pb::grad([&](auto a) { return pb::root([](auto x, auto p) { return x * x - p; }, 1.0, a, negative); })(4.0),
+            -0.25));
 
   // The Jacobian [[1, 0], [-2 x0, 1]] is never formed. The root is (p, p^2).
   const auto last = [](auto p) {

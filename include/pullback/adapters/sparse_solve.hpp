@@ -1,5 +1,5 @@
-// Solves with a sparse matrix, and its log-determinant, through Eigen's SparseLU and SimplicialLLT. The matrix's gradient
-// stays on its pattern.
+// Solves with a sparse matrix, and its log-determinant, through Eigen's SparseLU and SimplicialLLT. The matrix's
+// gradient stays on its pattern.
 //
 // A header of its own, because those solvers are slow to parse. Unlike the dense ops, they allocate on every call.
 #pragma once
@@ -7,6 +7,7 @@
 #include <Eigen/SparseCholesky>
 #include <Eigen/SparseLU>
 #include <limits>
+#include <memory>
 #include <vector>
 
 #include "pullback/support/warnings.hpp"
@@ -19,30 +20,99 @@ PULLBACK_DETAIL_BEGIN_QUIET
 namespace pullback {
 namespace detail {
 
+// The upper triangle of a Hermitian matrix, in an order that keeps its Cholesky factor sparse. Finding that order costs
+// more than most factorisations, so a workspace keeps the last one.
+template <class T>
+class ReorderedTriangle {
+ public:
+  // Eigen 3.4 skips its own reordering only for this index type.
+  using Matrix = Eigen::SparseMatrix<T, Eigen::ColMajor, Index>;
+  using Permutation = Eigen::PermutationMatrix<Eigen::Dynamic, Eigen::Dynamic, int>;
+
+  // From the entries of the lower triangle.
+  const Matrix& assign(Index n, View<T, 1> values, auto rows, auto columns) {
+    bool same = order_ && order_->size() == n && std::ssize(entries_) == values.size();
+    for (Index k = 0; same && k < values.size(); ++k) same = at(k).row == rows(k) && at(k).column == columns(k);
+    if (!same) analyse(n, rows, columns);
+    upper_.coeffs().setZero();
+    const auto& place = order_->indices();
+    for (Index k = 0; k < values.size(); ++k) {
+      const auto [i, j, position] = at(k);
+      if (i >= j) upper_.valuePtr()[position] += place[i] > place[j] ? Eigen::numext::conj(values(k)) : values(k);
+    }
+    return upper_;
+  }
+  const std::shared_ptr<const Permutation>& order() const { return order_; }
+
+ private:
+  struct Entry {
+    int row;
+    int column;
+    int position;
+  };
+  Entry& at(Index k) { return entries_[std::size_t(k)]; }
+
+  void analyse(Index n, auto rows, auto columns) {
+    order_ = nullptr;
+    entries_.resize(std::size_t(rows.size()));
+    for (Index k = 0; k < rows.size(); ++k) at(k) = {int(rows(k)), int(columns(k)), 0};
+    // With the whole diagonal, and entry (i, j) at `moved(i, j)`.
+    const auto set_pattern = [&](auto& matrix, const auto& moved) {
+      std::vector<Eigen::Triplet<T>> all;
+      for (const Entry& entry : entries_)
+        if (entry.row >= entry.column) all.push_back(moved(entry.row, entry.column));
+      for (int i = 0; i < n; ++i) all.emplace_back(i, i);
+      matrix.resize(n, n);
+      matrix.setFromTriplets(all.begin(), all.end());
+    };
+    Eigen::SparseMatrix<T> lower;
+    set_pattern(lower, [](int i, int j) { return Eigen::Triplet<T>(i, j); });
+    Permutation inverse;
+    Eigen::AMDOrdering<int>()(lower.template selfadjointView<Eigen::Lower>(), inverse);
+    Permutation order = inverse.inverse();
+    const auto moved = [&place = order.indices()](int i, int j) {
+      return Eigen::Triplet<T>(std::min(place[i], place[j]), std::max(place[i], place[j]));
+    };
+    set_pattern(upper_, moved);
+    for (auto& [i, j, position] : entries_)
+      if (i >= j) position = int(&upper_.coeffRef(moved(i, j).row(), moved(i, j).col()) - upper_.valuePtr());
+    order_ = std::make_shared<const Permutation>(std::move(order));
+  }
+
+  std::vector<Entry> entries_;
+  std::shared_ptr<const Permutation> order_;
+  Matrix upper_;
+};
+
 // The factors of a sparse matrix. With `positive`, it is the Hermitian one that the lower triangle stands for.
 template <class T, bool positive>
 class SparseSolver {
-  using Matrix = Eigen::SparseMatrix<T>;
+  using Triangle = ReorderedTriangle<T>;
   using Dense = Eigen::MatrixX<T>;
 
  public:
-  void factor(const char* op, Index n, View<T, 1> values, auto rows, auto columns) {
-    if (n >= std::numeric_limits<int>::max() || values.size() >= std::numeric_limits<int>::max())
+  void factor(const char* op, Workspace& work, Index n, View<T, 1> values, auto rows, auto columns) {
+    if (n + values.size() >= std::numeric_limits<int>::max())
       fail<LimitError>(op, "a matrix of order %td with %td entries is too large for Eigen's solvers", n, values.size());
-    std::vector<Eigen::Triplet<T>> entries;
-    for (Index k = 0; k < values.size(); ++k) {
-      if (positive && rows(k) < columns(k)) continue;
-      finite_ = finite_ && linalg::is_finite(values(k));
-      entries.emplace_back(int(rows(k)), int(columns(k)), values(k));
-    }
+    Index count = 0;
+    for (Index k = 0; k < values.size(); ++k)
+      if (!positive || rows(k) >= columns(k)) ++count, finite_ = finite_ && linalg::is_finite(values(k));
     // Refused before Eigen allocates by the order.
-    if (Index(entries.size()) < n)
+    if (count < n)
       fail<NumericError>(op, "the sparse matrix a is singular: it has fewer entries than its order %td", n);
     if (n == 0 || !finite_) return;
-    for (int i = 0; i < n; ++i) entries.emplace_back(i, i, T(0));  // SparseLU cannot cope with an empty column.
-    Matrix a(n, n);
-    a.setFromTriplets(entries.begin(), entries.end());
-    solver_.compute(a);
+    if constexpr (positive) {
+      auto& triangle = work.attached<Triangle>();
+      solver_.compute(triangle.assign(n, values, rows, columns));
+      order_ = triangle.order();
+    } else {
+      std::vector<Eigen::Triplet<T>> entries;
+      for (Index k = 0; k < values.size(); ++k) entries.emplace_back(int(rows(k)), int(columns(k)), values(k));
+      for (int i = 0; i < n; ++i) entries.emplace_back(i, i, T(0));  // SparseLU cannot cope with an empty column.
+      Eigen::SparseMatrix<T> a(n, n);
+      a.setFromTriplets(entries.begin(), entries.end());
+      solver_.compute(a);
+    }
     if (solver_.info() != Eigen::Success)
       fail<NumericError>(op, "the sparse matrix a is %s", positive ? "not positive definite" : "singular");
   }
@@ -53,22 +123,31 @@ class SparseSolver {
     if (!finite_) return fill_array(x, linalg::not_a_number<T>);
     Eigen::Map<Dense> result(x.data, x.extent[0], x.extent[1]);
     copy_array(x, b);
-    Dense given = result;
     if constexpr (positive) {
-      if (transposed) given = given.conjugate();
-      result = solver_.solve(given);
+      Dense moved = *order_ * result;
+      if (transposed) moved = moved.conjugate();
+      solver_.matrixL().solveInPlace(moved);
+      solver_.matrixU().solveInPlace(moved);
+      result = order_->transpose() * moved;
       if (transposed) result = result.conjugate();
     } else {
+      const Dense given = result;
       if (transposed) result = solver_.transpose().solve(given);
       else result = solver_.solve(given);
     }
   }
 
   bool is_finite() const { return finite_; }
-  const auto& eigen() const { return solver_; }
+  // The Cholesky factor, and where each of the matrix's rows lies in it.
+  const typename Triangle::Matrix& lower() const { return solver_.matrixL().nestedExpression(); }
+  Index place(Index row) const { return order_->indices()[row]; }
 
  private:
-  std::conditional_t<positive, Eigen::SimplicialLLT<Matrix>, Eigen::SparseLU<Matrix>> solver_;
+  std::conditional_t<positive,
+                     Eigen::SimplicialLLT<typename Triangle::Matrix, Eigen::Upper, Eigen::NaturalOrdering<Index>>,
+                     Eigen::SparseLU<Eigen::SparseMatrix<T>>>
+      solver_;
+  std::shared_ptr<const typename Triangle::Permutation> order_;
   bool finite_ = true;
 };
 
@@ -83,7 +162,7 @@ struct SparseFactors
     const Arena arena = context.memory->arena();
     auto* solver = new (arena.array<Solver>(1)) Solver;
     arena.at_end(arena.owner, solver, [](void* object) { static_cast<Solver*>(object)->~Solver(); });
-    solver->factor(context.label, n, values, rows, columns);
+    solver->factor(context.label, context.memory->workspace(), n, values, rows, columns);
     address = std::bit_cast<Index>(solver);
   }
 };
@@ -123,9 +202,10 @@ struct SparseSolve : KernelOp<trait::costly | trait::serial | trait::chooses_ord
   }
 };
 
-// The gradient of a log-determinant in the stored values: the inverse at their places, twice off the diagonal. The inputs
-// are the values, the factors, the rows and the columns. With more, it is that gradient's derivative along each of them.
-// All derivatives of one scalar are symmetric, so the rule is this op again, with the cotangent as a direction.
+// The gradient of a log-determinant in the stored values: the inverse at their places, twice off the diagonal. The
+// inputs are the values, the factors, the rows and the columns. With more, it is that gradient's derivative along each
+// of them. All derivatives of one scalar are symmetric, so the rule is this op again, with the cotangent as a
+// direction.
 struct SelectedInverse : KernelOp<trait::costly | trait::serial | trait::masks> {
   static constexpr const char* name = "selected_inverse";
   static constexpr int first_direction = 4;
@@ -135,19 +215,18 @@ struct SelectedInverse : KernelOp<trait::costly | trait::serial | trait::masks> 
                   auto... direction) {
     const auto& solver = *std::bit_cast<const SparseSolver<T, true>*>(address);
     if (y.size() == 0 || !solver.is_finite()) return fill_array(y, linalg::not_a_number<T>);
-    const Eigen::SparseMatrix<T>& l = solver.eigen().matrixL().nestedExpression();
-    const linalg::FactorPattern<int> pattern{int(l.cols()), l.outerIndexPtr(), l.innerIndexPtr()};
-    const auto& order = solver.eigen().permutationP().indices();
-    const auto position = [&](Index k) { return pattern.position(order[rows(k)], order[columns(k)]); };
+    const auto& l = solver.lower();
+    const linalg::FactorPattern pattern{l.cols(), l.outerIndexPtr(), l.innerIndexPtr()};
+    const auto position = [&](Index k) { return pattern.position(solver.place(rows(k)), solver.place(columns(k))); };
 
     using Number = linalg::Hyperdual<T, sizeof...(direction)>;
     auto* factors = context.template scratch<Number>(l.nonZeros());
     auto* inverse = context.template scratch<Number>(l.nonZeros());
     if constexpr (sizeof...(direction) == 0) {
-      for (int j = 0; j < pattern.order; ++j) {
+      for (Index j = 0; j < pattern.order; ++j) {
         const T scale = 1 / l.valuePtr()[pattern.starts[j]];
         factors[pattern.starts[j]] = {{scale * scale}};
-        for (int p = pattern.starts[j] + 1; p < pattern.starts[j + 1]; ++p) factors[p] = {{l.valuePtr()[p] * scale}};
+        for (Index p = pattern.starts[j] + 1; p < pattern.starts[j + 1]; ++p) factors[p] = {{l.valuePtr()[p] * scale}};
       }
     } else {
       std::fill_n(factors, l.nonZeros(), Number{});
@@ -192,7 +271,7 @@ struct SparseLogDeterminant : KernelOp<trait::costly | trait::serial | trait::ma
     const auto& solver = *std::bit_cast<const SparseSolver<T, true>*>(address);
     y = solver.is_finite() ? 0 : linalg::not_a_number<T>;
     if (values.size() == 0 || !solver.is_finite()) return;
-    const Eigen::SparseMatrix<T>& l = solver.eigen().matrixL().nestedExpression();
+    const auto& l = solver.lower();
     double sum = 0;
     for (Index j = 0; j < l.cols(); ++j) sum += math::log(double(l.valuePtr()[l.outerIndexPtr()[j]]));
     y = T(2 * sum);

@@ -157,8 +157,8 @@ struct Bridge {
       -> CallingOutside<distinct_name<Fn>(), FormOf<LeafOf<Result, k>>...>;
 };
 
-// The address of a copy of `fn`, as a `Callee` unless `Call` is void. Not constexpr, so a function that reaches it is not
-// frozen.
+// The address of a copy of `fn`, as a `Callee` unless `Call` is void. Not constexpr, so a function that reaches it is
+// not frozen.
 template <class Call, class Trace, class Fn>
 auto keep_callee(Trace* trace, const Fn& fn, [[maybe_unused]] const char* op = "opaque") {
   Index address = 0;

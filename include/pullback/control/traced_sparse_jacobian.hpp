@@ -18,7 +18,8 @@ Returned returned_array(const T* data, Index size) {
 // Gives the address of three `Returned` arrays: the entries' values, rows and columns. Input 0 is that of the function,
 // unless it has no state. `function` tells apart closures that are spelled alike.
 template <class Derivative, class F, class Signature, Type type, Name function>
-struct SparseEntries : KernelOp<trait::costly | trait::pinned | trait::serial | trait::data_dependent | trait::no_derivative> {
+struct SparseEntries
+    : KernelOp<trait::costly | trait::pinned | trait::serial | trait::data_dependent | trait::no_derivative> {
   static constexpr const char* name = "sparse_entries";
   static constexpr bool stateless = std::is_empty_v<F> && std::is_default_constructible_v<F>;
 
@@ -27,8 +28,11 @@ struct SparseEntries : KernelOp<trait::costly | trait::pinned | trait::serial | 
     auto& [work, matrix] = outer.attached<Kept>();
     work.limits = outer.limits, work.threads = outer.threads;
     const void* const operands[] = {&x...};
-    if constexpr (stateless) call_on<Signature>(Derivative(F{}).into(work, matrix), Copies{operands}, PartsOf<Signature>{});
-    else call_on<Signature>(Derivative(*pointer_from<F>(address)).into(work, matrix), Copies{operands}, PartsOf<Signature>{});
+    if constexpr (stateless)
+      call_on<Signature>(Derivative(F{}).into(work, matrix), Copies{operands}, PartsOf<Signature>{});
+    else
+      call_on<Signature>(Derivative(*pointer_from<F>(address)).into(work, matrix), Copies{operands},
+                         PartsOf<Signature>{});
 
     const Arena arena = context.memory->arena();
     const auto kept = [&](const auto& view) { return returned_array(kept_copy(view, arena).data, view.size()); };
@@ -147,14 +151,24 @@ struct SparseBlock {
   }
 };
 
-template <class F, bool symmetric, int... Which, class... A>
+template <class F, auto sort, int... Which, class... A>
   requires AnyTraced<A...>
-struct Interception<SparseJacobian<F, symmetric, Chosen<Which...>>, A...> {
+struct Interception<SparseJacobian<F, sort, Chosen<Which...>>, A...> {
+  static_assert(int(sort) <= 1,
+                "pullback: only a sparse Jacobian or an exact Hessian can be part of a traced function.");
+  static constexpr bool symmetric = int(sort) == 1;
+
   static constexpr auto call(const F& f, const A&... arguments) {
-    static_assert(!CapturesTraced<F, SignatureOf<A...>>,
-                  "pullback: the function of sparse_jacobian or sparse_hessian cannot capture traced values; pass them as "
-                  "more arguments.");
-    return with_all_traced(f, traced(trace_of(arguments...), arguments)...);
+    constexpr bool captures = CapturesTraced<F, SignatureOf<A...>>;
+    static_assert(
+        !captures,
+        "pullback: the function of sparse_jacobian or sparse_hessian cannot capture traced values; pass them as "
+        "more arguments.");
+    // After that error, a harmless function keeps others from following.
+    if constexpr (captures)
+      return Interception<SparseJacobian<Flatten, decltype(sort){}, Chosen<0>>, Nth<0, A...>>::call(
+          {}, nth<0>(arguments...));
+    else return with_all_traced(f, traced(trace_of(arguments...), arguments)...);
   }
 
  private:
@@ -163,7 +177,7 @@ struct Interception<SparseJacobian<F, symmetric, Chosen<Which...>>, A...> {
     using Choice = Chosen<Which...>;
     using Xs = std::tuple<Nth<Which, X...>...>;
     constexpr Type type = FlatForm<Xs>::type;
-    using Call = SparseEntries<SparseJacobian<F, symmetric, Choice>, F, SignatureOf<X...>, type, distinct_name<F>()>;
+    using Call = SparseEntries<SparseJacobian<F, sort, Choice>, F, SignatureOf<X...>, type, distinct_name<F>()>;
     static_assert(Choice::template accepts<F, sizeof...(X), X...>());
     auto* trace = trace_of(x...);
     const auto address = [&] {
@@ -172,7 +186,8 @@ struct Interception<SparseJacobian<F, symmetric, Chosen<Which...>>, A...> {
     }();
     const auto opened = Choice::template open_variables<F>(x...);
     const auto value = Choice::call(f, opened, UpTo<sizeof...(X)>{}, x...);
-    using Recipe = SparseBlock<Call, symmetric, type, flat_layout<Xs>(), flat_layout<std::remove_const_t<decltype(value)>>()>;
+    using Recipe =
+        SparseBlock<Call, symmetric, type, flat_layout<Xs>(), flat_layout<std::remove_const_t<decltype(value)>>()>;
     using Numbers = Expr<form::Dense<type, Kind::array, dynamic, 1>, unnamed>;
     using Ids = Expr<form::Dense<Type::i32, Kind::array, dynamic, 1>, unnamed>;
     return unbundle<Sparse<true, Numbers, Ids, Ids, Index, Index>>(

@@ -35,11 +35,15 @@ constexpr Values without_derivatives(V first, Values rest) {
   return all;
 }
 
-// The Jacobian of the vector y in x, a `variable` of its size.
+// The Jacobian of the vector y in x, a `variable` of its size. It goes by columns, as a symmetric one does, which
+// spares the program a choice of direction.
 template <Handle V>
 constexpr V square_jacobian(V y, V x) {
-  const JacobianMatrix<V> matrix({{y}, 0}, {{x}, 0}, x.type(), false);
-  return matrix.template block<form::Dense<Type::f64, Kind::matrix, dynamic, dynamic>>(0, 1, 0, 1);
+  const auto in = [&]<class T>(T /*number*/) {
+    using Vector = std::tuple<Eigen::VectorX<T>>;
+    return Blocks<Vector, Vector, true>::close(V(bundle(x.builder, {x})), V(bundle(x.builder, {y}))).input(0);
+  };
+  return x.type() == Type::f32 ? in(0.0F) : in(0.0);
 }
 
 // The leaves of a solver's unknown, which it works on as one vector.

@@ -31,6 +31,13 @@ struct OrderedTimes : CheckOp<> {
 template <int order>
 struct StepControl : CheckOp<trait::multiple> {
   static constexpr const char* name = "step_control";
+
+  // x^(-1 / order) to within 7%, since a double's bits are nearly its logarithm. The next step waits for this.
+  static constexpr double inverse_root(double x) {
+    constexpr auto one = std::bit_cast<std::int64_t>(1.0);
+    return std::bit_cast<double>(one - (std::bit_cast<std::int64_t>(x) - one) / order);
+  }
+
   template <Real T>
   static constexpr void run(auto& context, bool& accepted, T& next, Index attempt, Index most, T t, T h, T proposed,
                             bool last, T error, T probe_error, T probe_size) {
@@ -39,7 +46,7 @@ struct StepControl : CheckOp<trait::multiple> {
     const bool heeded = probe_size < (Type(context.attribute) == Type::f32 ? 1e25 : 1e250) && h > 1e3 * shortest;
     if (heeded && probe_error > error) error = probe_error;
     accepted = error <= 1;
-    const T factor = error < 1e-5 ? 6 : error < 1e4 ? 0.9 * math::exp(math::log(error) / -order) : 0.1;
+    const T factor = error < 1e-5 ? 6 : error < 1e4 ? 0.87 * inverse_root(error) : 0.1;
     next = h * (factor < 6 ? factor : 6);
     if (accepted && last) {
       if (next < proposed) next = proposed;
@@ -71,9 +78,10 @@ struct ProbeWeights : KernelOp<trait::no_derivative> {
   template <Handle V>
   static constexpr V direction(V x, int seed) {
     x = stop_gradient(x);
-    const V weights = x.rank() == 0 ? constant(x, at(seed, 0))
-                                    : reshape_unchecked(V(add_step<ProbeWeights>(x.builder, x.type(), {}, {size_of(x)}, seed)),
-                                                        x.shape());
+    const V weights =
+        x.rank() == 0
+            ? constant(x, at(seed, 0))
+            : reshape_unchecked(V(add_step<ProbeWeights>(x.builder, x.type(), {}, {size_of(x)}, seed)), x.shape());
     return weights * V(map<Max>(V(map<Abs>(x)), V(constant(x, 1))));
   }
 };
@@ -103,7 +111,11 @@ class Integrator {
   // A matrix with a row for each time.
   constexpr V solution(V times) {
     Builder* builder = times.builder;
-    const V y0 = unknowns_.vector();
+    const V size = unknowns_.size();
+    // A size that is no constant keeps the method's own vectors whole, where unrolling them makes a program too long.
+    const V hidden =
+        builder->compact || unrolled_size({size}) > 6 ? add_step<After>(builder, Type::i64, {size, size}) : size;
+    const V y0 = reshape_unchecked(unknowns_.vector(), {hidden});
     const V zero = constant(builder, Type::f64, 0);
     const V probe = start_probe(y0, times) ? ProbeWeights::direction(y0, p_.size()) : zero;
     const V opened = Looping::open(V(bundle(builder, {times.extent(0)})), V(bundle(builder, {y0, probe, zero})));
@@ -117,7 +129,8 @@ class Integrator {
     const auto body = [&](const Values& now, V count) { return attempt(now, count, start, span); };
     Values results = iterate<true>(V(integer(builder, PTRDIFF_MAX)), state, body, budget_).slice(0, 3);
     results.push(Value(results[0]));
-    return Scanning<3>::close(opened, V(bundle(builder, results))).input(3);
+    const V rows = Scanning<3>::close(opened, V(bundle(builder, results))).input(3);
+    return reshape_unchecked(rows, {times.extent(0), size});
   }
 
  private:
@@ -136,8 +149,8 @@ class Integrator {
 
   constexpr V slope(V t, V y) const {
     Values arguments{converted(t, y.type())};
-    arguments.append(unknowns_.parts(y));
-    return unknowns_.like(f_(arguments, p_), layout_);
+    arguments.append(unknowns_.parts(reshape_unchecked(y, {unknowns_.size()})));
+    return reshape_unchecked(unknowns_.like(f_(arguments, p_), layout_), y.shape());
   }
 
   // In units of the tolerance.
@@ -149,8 +162,8 @@ class Integrator {
     return largest_of(V(V(map<Abs>(V(stop_gradient(error)))) / allowed + size * 0));
   }
 
-  // The state is y, the probe, the size proposed for the step, the fraction of the interval that is done, and whether to
-  // go on. Steps are fractions of the interval, so that each takes its share of a derivative in the times.
+  // The state is y, the probe, the size proposed for the step, the fraction of the interval that is done, and whether
+  // to go on. Steps are fractions of the interval, so that each takes its share of a derivative in the times.
   constexpr Values attempt(const Values& state, V count, V start, V span) const {
     const V done = state[3];
     const V length = stop_gradient(span);
@@ -161,8 +174,7 @@ class Integrator {
     const V h = span * fraction;
 
     const V y = probed_ ? variable(V(state[0])) : state[0];
-    const bool unrolled = Method::gamma == 0 && is_small(y) && !y.builder->compact &&
-                          f_.length() + 10 * unrolled_size(y.shape()) <= 100;
+    const bool unrolled = Method::gamma == 0 && is_small(y) && f_.length() + 10 * unrolled_size(y.shape()) <= 100;
     const auto f = [&](V time, V point) { return slope(time, point); };
     const RungeKuttaStep<Method, V, decltype(f)> step(f, t, h, y, unrolled);
     const V next = step.state();
@@ -182,11 +194,12 @@ class Integrator {
     } else {
       inputs.append({probe, probe});
     }
-    const V verdict = add_step<StepControl<Method::error_order>>(y.builder, Type::none, inputs, {}, std::int64_t(y.type()));
+    const V verdict =
+        add_step<StepControl<Method::error_order>>(y.builder, Type::none, inputs, {}, std::int64_t(y.type()));
     const V accepted = add_result(verdict, 0, Type::boolean);
     const V size = add_result(verdict, 1, Type::f64);
-    return {where(accepted, next, state[0]), where(accepted, probe, state[1]), size, where(accepted, done + fraction, done),
-            map<Not>(V(map<And>(accepted, last)))};
+    return {where(accepted, next, state[0]), where(accepted, probe, state[1]), size,
+            where(accepted, done + fraction, done), map<Not>(V(map<And>(accepted, last)))};
   }
 
   Subroutine<V> f_;
@@ -241,8 +254,9 @@ struct SolvingOde {
 
 }  // namespace detail
 
-// Solves dy/dt = f(t, y, params...) from y0 at `times(0)`, and gives a matrix with a row for each time. It has derivatives
-// in y0, the times, the parameters and what f captures. The settings are `Stiff`, `Tolerance`, `MaxSteps` and `Budget`.
+// Solves dy/dt = f(t, y, params...) from y0 at `times(0)`, and gives a matrix with a row for each time. It has
+// derivatives in y0, the times, the parameters and what f captures. The settings are `Stiff`, `Tolerance`, `MaxSteps`
+// and `Budget`.
 template <class F, detail::Operands Y, detail::Operand Times, class... A>
   requires((detail::Operands<A> || std::same_as<A, Stiff> || detail::Setting<A, Tolerance, MaxSteps, Budget>) && ...)
 constexpr auto ode(const F& f, const Y& y0, const Times& times, const A&... params_and_settings) {

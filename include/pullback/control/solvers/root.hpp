@@ -11,9 +11,9 @@ namespace detail {
 
 // Decides whether Newton's method goes on, and throws if it has failed. The attribute is the unknowns' type.
 //
-// It ends when the step is `settled`: within the relative tolerance for each unknown. One that is zero at the root never
-// settles, so it also ends when steps that are `tiny` as a whole neither shrink nor grow, as rounding noise does not.
-// Steps that shrink by a steady factor to the very end are the sign of a multiple root.
+// It ends when the step is `settled`: within the relative tolerance for each unknown. One that is zero at the root
+// never settles, so it also ends when steps that are `tiny` as a whole neither shrink nor grow, as rounding noise does
+// not. Steps that shrink by a steady factor to the very end are the sign of a multiple root.
 struct NewtonProgress : CheckOp<trait::multiple> {
   static constexpr const char* name = "newton_progress";
   template <Real T>
@@ -68,18 +68,18 @@ class Newton {
     // An infinite slope would give a step of zero.
     if (!here.means.template is<Bundle>()) step = step + V(converted(V(sum(V(here.means * 0), 3)), Type::f64));
     const V norm = norm_of(residual);
-    const V verdict = add_step<NewtonProgress>(x.builder, Type::none,
-                                               {state[3], iteration, criteria_.most_steps, norm, step, state[1],
-                                                state[2], settled, less_equal(reach, least)},
-                                               {}, std::int64_t(x.type()));
+    const V verdict = add_step<NewtonProgress>(
+        x.builder, Type::none,
+        {state[3], iteration, criteria_.most_steps, norm, step, state[1], state[2], settled, less_equal(reach, least)},
+        {}, std::int64_t(x.type()));
     const V going = add_result(verdict, 0, Type::boolean);
     const V slow = add_result(verdict, 1, Type::i64);
     const V fraction = line_search(x, dx, norm, least / reach, going);
     return {x - dx * V(converted(fraction, x.type())), step, map<Max>(step, V(state[2])), slow, going};
   }
 
-  // Halves the step until the residual shrinks (Armijo's rule). Below the fraction `least`, rounding may hide that. If no
-  // longer step has passed by then, the whole one is taken.
+  // Halves the step until the residual shrinks (Armijo's rule). Below the fraction `least`, rounding may hide that. If
+  // no longer step has passed by then, the whole one is taken.
   constexpr V line_search(V x, V dx, V norm, V least, V going) const {
     const auto attempt = [&](const Values& state, V /*i*/) {
       const V fraction = state[0];
@@ -164,9 +164,9 @@ struct FindingRoot {
     if constexpr (is_square_system<X, F>()) {
       const auto solve = [&]<std::uint64_t v_layout>(const auto&... linear_solver) {
         using Recipe = Rooting<FlatForm<X>::type, FlatForm<X>::tensors, FlatForm<F>::tensors, v_layout>;
-        return unbundle<X>(record_traced<Recipe, form::Bundle>(
-            bundle_of(trace, start(fns.solve, guess, params...)), bundle_of(trace, tolerance), bundle_of(trace, steps),
-            residual.definition, linear_solver...));
+        return unbundle<X>(record_traced<Recipe, form::Bundle>(bundle_of(trace, start(fns.solve, guess, params...)),
+                                                               bundle_of(trace, tolerance), bundle_of(trace, steps),
+                                                               residual.definition, linear_solver...));
       };
       if constexpr (std::same_as<SolveLinear, NoFunction<1>>) {
         return solve.template operator()<0>();
@@ -192,8 +192,8 @@ struct FindingRoot {
 
 }  // namespace detail
 
-// The x near `guess`, and shaped like it, at which `residual(x, params...)` is zero. It has derivatives in the parameters
-// and in what `residual` captures. The settings are `Tolerance`, `MaxSteps`, `Solver` and `LinearSolver`.
+// The x near `guess`, and shaped like it, at which `residual(x, params...)` is zero. It has derivatives in the
+// parameters and in what `residual` captures. The settings are `Tolerance`, `MaxSteps`, `Solver` and `LinearSolver`.
 template <class Residual, detail::Operands X, class... A>
   requires((detail::Operands<A> || detail::Setting<A, Tolerance, MaxSteps, Solver, LinearSolver>) && ...)
 constexpr auto root(const Residual& residual, const X& guess, const A&... params_and_settings) {

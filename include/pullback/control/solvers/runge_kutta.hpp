@@ -1,8 +1,8 @@
 // One step of an explicit or a linearly implicit Runge-Kutta method, with an estimate of its error.
 //
 // Stage i evaluates f at t + time h and y + sum_j state[j] u_j. In an explicit method, u_i is h f. A Rosenbrock method
-// solves (1 - gamma h J) u_i = gamma (h f + sum_j direct[j] u_j + rate h^2 df/dt). Two more rows of `state` give the new
-// y and its error. See Hairer and Wanner, "Solving Ordinary Differential Equations", II.5 and IV.7.
+// solves (1 - gamma h J) u_i = gamma (h f + sum_j direct[j] u_j + rate h^2 df/dt). Two more rows of `state` give the
+// new y and its error. See Hairer and Wanner, "Solving Ordinary Differential Equations", II.5 and IV.7.
 #pragma once
 
 #include "pullback/control/solvers/iteration.hpp"

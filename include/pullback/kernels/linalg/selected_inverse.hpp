@@ -1,5 +1,5 @@
-// The entries of a sparse positive definite matrix's inverse that lie on the pattern of its Cholesky factor. They depend
-// only on each other (Takahashi, Fagan and Chen, 1973), and cost about as much as the factor.
+// The entries of a sparse positive definite matrix's inverse that lie on the pattern of its Cholesky factor. They
+// depend only on each other (Takahashi, Fagan and Chen, 1973), and cost about as much as the factor.
 //
 // Run on numbers that carry derivatives, the same loops give that inverse's derivatives.
 #pragma once
@@ -36,24 +36,23 @@ struct Hyperdual {
   }
 };
 
-// A factor's compressed columns, each sorted and so with its diagonal first. An array on it holds L D L^T as D's inverse
-// on the diagonal and L below it.
-template <class Int>
+// A factor's compressed columns, each sorted and so with its diagonal first. An array on it holds L D L^T as D's
+// inverse on the diagonal and L below it.
 struct FactorPattern {
-  Int order;
-  const Int* starts;
-  const Int* rows;
+  Index order;
+  const Index* starts;
+  const Index* rows;
 
   // Of an entry that exists, or of its mirror image.
-  Int position(Int i, Int j) const {
-    const Int column = std::min(i, j);
-    return Int(std::lower_bound(rows + starts[column], rows + starts[column + 1], std::max(i, j)) - rows);
+  Index position(Index i, Index j) const {
+    const Index column = std::min(i, j);
+    return std::lower_bound(rows + starts[column], rows + starts[column + 1], std::max(i, j)) - rows;
   }
 
   // Calls `visit(a, b, p)` on the pairs a <= b below the diagonal of column j, with the entry p that their rows name.
-  void for_each_pair(Int j, const auto& visit) const {
-    for (Int a = starts[j] + 1; a < starts[j + 1]; ++a) {
-      for (Int b = a, p = starts[rows[a]]; b < starts[j + 1]; ++b, ++p) {
+  void for_each_pair(Index j, const auto& visit) const {
+    for (Index a = starts[j] + 1; a < starts[j + 1]; ++a) {
+      for (Index b = a, p = starts[rows[a]]; b < starts[j + 1]; ++b, ++p) {
         if (rows[p] != rows[b]) p = position(rows[b], rows[a]);
         visit(a, b, p);
       }
@@ -63,23 +62,23 @@ struct FactorPattern {
   // From the matrix's lower triangle to its factors.
   template <class Number>
   void factor(Number* x) const {
-    for (Int j = 0; j < order; ++j) {
+    for (Index j = 0; j < order; ++j) {
       const Number inverse = x[starts[j]] = x[starts[j]].inverse();
-      for_each_pair(j, [&](Int a, Int b, Int p) { x[p].subtract_product(x[a] * inverse, x[b]); });
-      for (Int a = starts[j] + 1; a < starts[j + 1]; ++a) x[a] = x[a] * inverse;
+      for_each_pair(j, [&](Index a, Index b, Index p) { x[p].subtract_product(x[a] * inverse, x[b]); });
+      for (Index a = starts[j] + 1; a < starts[j + 1]; ++a) x[a] = x[a] * inverse;
     }
   }
 
   template <class Number>
   void invert(Number* z, const Number* factors) const {
-    for (Int j = order - 1; j >= 0; --j) {
+    for (Index j = order - 1; j >= 0; --j) {
       std::fill(z + starts[j] + 1, z + starts[j + 1], Number{});
-      for_each_pair(j, [&](Int a, Int b, Int p) {
+      for_each_pair(j, [&](Index a, Index b, Index p) {
         z[a].subtract_product(z[p], factors[b]);
         if (a != b) z[b].subtract_product(z[p], factors[a]);
       });
       z[starts[j]] = factors[starts[j]];
-      for (Int a = starts[j] + 1; a < starts[j + 1]; ++a) z[starts[j]].subtract_product(z[a], factors[a]);
+      for (Index a = starts[j] + 1; a < starts[j + 1]; ++a) z[starts[j]].subtract_product(z[a], factors[a]);
     }
   }
 };
