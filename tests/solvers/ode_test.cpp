@@ -63,7 +63,7 @@ TEST_CASE("A state of run-time size keeps within a budget", "[solvers][ode]") {
     return pb::ode(f, y0, times, k, pb::Tolerance{1e-11, 1e-11}, pb::Budget{20'000}, pb::MaxSteps{most_steps}).sum();
   };
   const VectorXd y0 = VectorXd::LinSpaced(20, 1, 2);
-  pb::Workspace work({.bytes = 100'000});  // less than 1,000 states
+  pb::Workspace work({.bytes = 150'000});  // less than 1,000 states
   double slope = 0;
   const auto gradient = pb::grad(total).into(work, slope);
   CHECK_THROWS_WITH(gradient(0.2, y0, Vector2d(0, 50), 1000), ContainsSubstring("1000 steps have only reached"));
@@ -88,7 +88,8 @@ TEST_CASE("Bad times and equations without a solution are refused", "[solvers][o
   };
   const Vector2d y0(1, 0);  // y(0) is 1 / (1 - t).
   CHECK(close(solve(y0, vector_of({0, 0.5, 0.5})), MatrixXd{{1, 0}, {2, 0}, {2, 0}}, 1e-8));
-  CHECK(solve(y0, VectorXd()).rows() == 0);
+  CHECK(close(solve(y0, vector_of({3})), y0.transpose()));
+  CHECK_THROWS_AS(solve(y0, VectorXd()), pb::ShapeError);
   CHECK_THROWS_WITH(solve(y0, vector_of({0, 0.5, 0.2})), ContainsSubstring("ode: the times are out of order"));
   CHECK_THROWS_AS(solve(y0, vector_of({0, std::nan("")})), pb::NumericError);
   CHECK_THROWS_WITH(solve(y0, vector_of({0, 2})), ContainsSubstring("at t = 1"));

@@ -7,15 +7,20 @@
 
 namespace pullback::detail {
 
-// The last state of `state = body(state, i)`. `limits` has the count and may have a budget. A loop that is `tested`
-// ends once the last part of its state is false.
+// The last state of `state = body(state, i)`. A loop that is `tested` ends once the last part of its state is false.
+// The first `sums` parts are only added to, so the backward pass does not keep them and a budget does not count them.
 template <bool tested, Handle V>
-constexpr Values iterate(V count, const Values& first, const auto& body, const Values& budget = {}) {
+constexpr Values iterate(V count, const Values& first, const auto& body, const Values& budget = {}, int sums = 0) {
+  Builder* builder = count.builder;
   Values limits{count};
   limits.append(budget);
-  const V opened = Looping::open(V(bundle(count.builder, limits)), V(bundle(count.builder, first)));
-  const Values next = body(opened.inputs().from(1), V(opened.input(0)));
-  return Iterating<tested>::close(opened, V(bundle(count.builder, next))).inputs();
+  const V kept = Looping::open(V(bundle(builder, limits)), V(bundle(builder, first.from(sums))));
+  const V counter = kept.input(0);
+  Values opened{counter};
+  for (int k = 0; k < sums; ++k) opened.push(carry(V(counter.input(0)), first[k]));
+  opened.append(kept.inputs().from(1));
+  const Values next = body(opened.from(1), counter);
+  return Iterating<tested>::close(V(bundle(builder, opened)), V(bundle(builder, next))).inputs();
 }
 
 // The largest element of a vector, as a double. A NaN wins.
@@ -73,14 +78,20 @@ struct Unknowns : Flat<V> {
   }
 };
 
+template <class X>
+inline constexpr bool is_real_floating = FlatForm<X>::type == Type::f32 || FlatForm<X>::type == Type::f64;
+
+template <class X>
+constexpr bool can_be_unknown() {
+  static_assert(is_real_floating<X>, "pullback: a solver starts from real floating-point numbers; write 1.0, not 1.");
+  return is_real_floating<X>;
+}
+
 template <class X, class Y>
 constexpr bool is_square_system() {
-  constexpr bool real = FlatForm<X>::type == Type::f32 || FlatForm<X>::type == Type::f64;
-  static_assert(real, "pullback: a solver starts from real floating-point numbers; write 1.0, not 1.");
-  constexpr bool square = sizes_fit(FlatForm<X>::size, FlatForm<Y>::size) &&
-                          (FlatForm<Y>::type == Type::f32 || FlatForm<Y>::type == Type::f64);
-  static_assert(!real || square, "pullback: the function must give one real number for each unknown.");
-  return real && square;
+  constexpr bool square = is_real_floating<Y> && sizes_fit(FlatForm<X>::size, FlatForm<Y>::size);
+  static_assert(square, "pullback: the function must give one real number for each unknown.");
+  return square;
 }
 
 }  // namespace pullback::detail

@@ -1,12 +1,10 @@
-// `ode`: a loop over the times, around a loop of adaptive steps. Its derivatives are those of these loops, with the
-// step sizes held fixed.
+// `ode`: a loop of adaptive steps. Its derivatives are those of that loop, with the step sizes held fixed.
 //
 // Steps that suit the solution need not suit its derivatives: at a steady state, any step is exact. So under a
 // derivative, a *probe* goes along. It is the sensitivity in one arbitrary direction of y0 and the parameters, and its
 // error limits the steps too.
 #pragma once
 
-#include "pullback/control/scan.hpp"
 #include "pullback/control/solvers/runge_kutta.hpp"
 #include "pullback/control/solvers/settings.hpp"
 #include "pullback/control/solvers/subroutine.hpp"
@@ -14,15 +12,20 @@
 namespace pullback {
 namespace detail {
 
-// Its result says whether there is an interval to cross: all but the first row have one.
+// Its result is their number.
 struct OrderedTimes : CheckOp<> {
   static constexpr const char* name = "ordered_times";
-  template <Real T>
-  static constexpr void run(auto& context, bool& y, Index i, T before, T time) {
-    if (!math::is_finite(time - before)) fail<NumericError>(context.label, "time %td is %g", i, time);
-    if (time < before)
-      fail<NumericError>(context.label, "the times are out of order: time %td is %g, after %g", i, time, before);
-    y = i > 0;
+  template <class T>
+  static constexpr void run(auto& context, Index& y, View<T, 1> times) {
+    y = times.size();
+    if (y == 0) fail<ShapeError>(context.label, "there are no times; the first must be that of y0");
+    for (Index i = 0; i < y; ++i) {
+      const auto time = double(times(i));
+      const auto before = double(times(i > 0 ? i - 1 : 0));
+      if (!math::is_finite(time - before)) fail<NumericError>(context.label, "time %td is %g", i, time);
+      if (time < before)
+        fail<NumericError>(context.label, "the times are out of order: time %td is %g, after %g", i, time, before);
+    }
   }
 };
 
@@ -118,22 +121,18 @@ class Integrator {
     const V y0 = reshape_unchecked(unknowns_.vector(), {hidden});
     const V zero = constant(builder, Type::f64, 0);
     const V probe = start_probe(y0, times) ? ProbeWeights::direction(y0, p_.size()) : zero;
-    const V opened = Looping::open(V(bundle(builder, {times.extent(0)})), V(bundle(builder, {y0, probe, zero})));
-    const V i = opened.input(0);
-    const V start = converted(V(item(times, where(V(greater(i, 0)), i - 1, i))), Type::f64);
-    const V end = converted(V(item(times, i)), Type::f64);
-    const V span = end - start;
-
-    Values state = opened.inputs().from(1);
-    state.append({zero, add_step<OrderedTimes>(builder, Type::boolean, {i, start, end})});
-    const auto body = [&](const Values& now, V count) { return attempt(now, count, start, span); };
-    Values results = iterate<true>(V(integer(builder, PTRDIFF_MAX)), state, body, budget_).slice(0, 3);
-    results.push(Value(results[0]));
-    const V rows = Scanning<3>::close(opened, V(bundle(builder, results))).input(3);
-    return reshape_unchecked(rows, {times.extent(0), size});
+    const V count = add_step<OrderedTimes>(builder, Type::i64, {times});
+    const V rows = add_item(y0, zeros(y0, {count, hidden}), integer(builder, 0));
+    const Values first{rows, y0, probe, zero, zero, integer(builder, 1), integer(builder, 0), greater(count, 1)};
+    const auto body = [&](const Values& state, V /*i*/) { return attempt(state, times, count); };
+    const V all = iterate<true>(V(integer(builder, PTRDIFF_MAX)), first, body, budget_, 1)[rows_so_far];
+    return reshape_unchecked(all, {times.extent(0), size});
   }
 
  private:
+  // The parts of the loop's state. Its last says whether to go on.
+  enum Part : std::uint8_t { rows_so_far, current, current_probe, proposal, fraction_done, next_time, attempts };
+
   // Makes variables of the parameters that may need a derivative. Tells whether anything does.
   constexpr bool start_probe(V y0, V times) {
     const Activity active = possibly_active(y0);
@@ -162,33 +161,36 @@ class Integrator {
     return largest_of(V(V(map<Abs>(V(stop_gradient(error)))) / allowed + size * 0));
   }
 
-  // The state is y, the probe, the size proposed for the step, the fraction of the interval that is done, and whether
-  // to go on. Steps are fractions of the interval, so that each takes its share of a derivative in the times.
-  constexpr Values attempt(const Values& state, V count, V start, V span) const {
-    const V done = state[3];
+  // Steps are fractions of the interval between two times, so that each takes its share of a derivative in those.
+  constexpr Values attempt(const Values& state, V times, V count) const {
+    const V i = state[next_time];
+    const V start = converted(V(item(times, i - 1)), Type::f64);
+    const V span = V(converted(V(item(times, i)), Type::f64)) - start;
+    const V done = state[fraction_done];
     const V length = stop_gradient(span);
-    const V proposed = where(V(greater(V(state[2]), 0)), state[2], length * 1e-4);
+    const V proposed = where(V(greater(V(state[proposal]), 0)), state[proposal], length * 1e-4);
     const V last = greater_equal(V(proposed * 1.01), V(1 - done) * length);
     const V fraction = where(last, 1 - done, proposed / length);
     const V t = start + span * done;
     const V h = span * fraction;
 
-    const V y = probed_ ? variable(V(state[0])) : state[0];
+    const V y = probed_ ? variable(V(state[current])) : state[current];
     const bool unrolled = Method::gamma == 0 && is_small(y) && f_.length() + 10 * unrolled_size(y.shape()) <= 100;
     const auto f = [&](V time, V point) { return slope(time, point); };
     const RungeKuttaStep<Method, V, decltype(f)> step(f, t, h, y, unrolled);
     const V next = step.state();
     const V error = step.error();
-    Values inputs{count, criteria_.most_steps, t, h, proposed, last, size_of_error(error, y, next)};
+    Values inputs{state[attempts], criteria_.most_steps, t, h, proposed, last, size_of_error(error, y, next)};
 
-    V probe = state[1];
+    V probe = state[current_probe];
     if (probed_) {
       Values variables = variables_;
       Values tangents = directions_;
       variables.push(y), tangents.push(probe);
       const Forward forward(y.builder, variables, tangents, {next, error});
       probe = stop_gradient(V(forward.tangent_or_zeros(next))).with_mask(false);
-      inputs.append({size_of_error(forward.tangent_or_zeros(error), state[1], probe), largest_of(V(map<Abs>(probe)))});
+      inputs.append({size_of_error(forward.tangent_or_zeros(error), state[current_probe], probe),
+                     largest_of(V(map<Abs>(probe)))});
       // After an infinite slope, as of a root at 0, it starts again.
       probe = where(V(map<IsNan>(probe)), 0, probe);
     } else {
@@ -198,8 +200,16 @@ class Integrator {
         add_step<StepControl<Method::error_order>>(y.builder, Type::none, inputs, {}, std::int64_t(y.type()));
     const V accepted = add_result(verdict, 0, Type::boolean);
     const V size = add_result(verdict, 1, Type::f64);
-    return {where(accepted, next, state[0]), where(accepted, probe, state[1]), size,
-            where(accepted, done + fraction, done), map<Not>(V(map<And>(accepted, last)))};
+    const V arrived = map<And>(accepted, last);
+    const V following = where(arrived, i + 1, i);
+    return {add_item(V(where(arrived, next, 0)), state[rows_so_far], i),
+            where(accepted, next, state[current]),
+            where(accepted, probe, state[current_probe]),
+            size,
+            where(arrived, 0, where(accepted, done + fraction, done)),
+            following,
+            where(arrived, 0, V(state[attempts]) + 1),
+            less(following, count)};
   }
 
   Subroutine<V> f_;
@@ -267,8 +277,9 @@ constexpr auto ode(const F& f, const Y& y0, const Times& times, const A&... para
   const auto tolerance = setting<Tolerance>(params_and_settings...);
   const auto steps = setting<MaxSteps>(params_and_settings...);
   const auto budget = setting<Budget>(params_and_settings...);
-  return call_without_settings(Transform<SolvingOde<Method>, F>(f), std::tie(y0, times, tolerance, steps, budget),
-                               params_and_settings...);
+  const Transform<SolvingOde<Method>, F> solve(f);
+  if constexpr (!can_be_unknown<Y>()) return times;
+  else return call_without_settings(solve, std::tie(y0, times, tolerance, steps, budget), params_and_settings...);
 }
 
 }  // namespace pullback

@@ -203,8 +203,9 @@ constexpr auto root(const Residual& residual, const X& guess, const A&... params
   using Functions = RootFunctions<Residual, decltype(solve), decltype(solve_linear)>;
   const auto tolerance = setting<Tolerance>(params_and_settings...);
   const auto steps = setting<MaxSteps>(params_and_settings...);
-  return call_without_settings(Transform<FindingRoot, Functions>({residual, solve, solve_linear}),
-                               std::tie(guess, tolerance, steps), params_and_settings...);
+  const Transform<FindingRoot, Functions> find({residual, solve, solve_linear});
+  if constexpr (!can_be_unknown<X>()) return guess;
+  else return call_without_settings(find, std::tie(guess, tolerance, steps), params_and_settings...);
 }
 
 }  // namespace pullback
