@@ -16,7 +16,7 @@ enum class Problem : std::uint8_t { root, system, transposed_system };
 struct Implicit;
 
 template <Handle V>
-struct Equation {
+struct ImplicitEquation {
   // It takes x and then p, and captures nothing that has a derivative.
   Subroutine<V> residual;
   // The Jacobian's value at x, or the definition of a subroutine that solves with it, given b, "transposed" and x.
@@ -71,7 +71,7 @@ struct Equation {
   }
 };
 
-// It never runs, and only stands in for the derivatives of input 0. `Equation::solved` lists the inputs.
+// It never runs, and only stands in for the derivatives of input 0. `ImplicitEquation::solved` lists the inputs.
 struct Implicit : GivenOp<trait::has_push> {
   static constexpr const char* name = "implicit";
 
@@ -106,7 +106,7 @@ struct Implicit : GivenOp<trait::has_push> {
   static constexpr bool is_transposed(const Site& in) { return Problem(in.attribute) == Problem::transposed_system; }
 
   template <Handle V>
-  static constexpr Equation<V> equation(V y, const Site& in, const Values& inputs) {
+  static constexpr ImplicitEquation<V> equation(V y, const Site& in, const Values& inputs) {
     return {Subroutine<V>(in[1]), in[2], is_root(in) ? surrogate(V(in[0]), y) : inputs[3], inputs.from(5)};
   }
 
@@ -124,7 +124,7 @@ struct Implicit : GivenOp<trait::has_push> {
   static constexpr V defect(V y, const Site& in, Values inputs) {
     for (int k = 0; k < in.count; ++k)
       if (!inputs[k]) inputs[k] = in[k];
-    const Equation<V> own = equation(y, in, inputs);
+    const ImplicitEquation<V> own = equation(y, in, inputs);
     if (is_root(in)) return own.at(own.x);
     return own.times(surrogate(V(in[0]), y), is_transposed(in)) - V(inputs[4]);
   }

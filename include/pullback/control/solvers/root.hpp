@@ -38,7 +38,7 @@ template <Handle V>
 class Newton {
  public:
   // Nothing in `equation` has a derivative. Without `means`, it forms the Jacobian.
-  constexpr Newton(const Equation<V>& equation, const Criteria<V>& criteria)
+  constexpr Newton(const ImplicitEquation<V>& equation, const Criteria<V>& criteria)
       : equation_(equation), criteria_(criteria) {}
 
   constexpr V solution() const {
@@ -53,7 +53,7 @@ class Newton {
 
   // The state is x, the last step's size, the longest step's, the count of slow steps, and whether to go on.
   constexpr Values next(const Values& state, V iteration) const {
-    Equation<V> here = equation_;
+    ImplicitEquation<V> here = equation_;
     const V x = here.x = state[0];
     const V residual = here.at(x, true);
     if (!here.means) here.means = here.jacobian();
@@ -94,7 +94,7 @@ class Newton {
     return iterate<true>(V(integer(x.builder, halvings_to_zero)), {constant(norm, 1), going}, attempt)[0];
   }
 
-  Equation<V> equation_;
+  ImplicitEquation<V> equation_;
   Criteria<V> criteria_;
 };
 
@@ -115,7 +115,7 @@ struct Rooting {
 
     const V parameters = Subroutine<V>::begin(start);
     const V f = unknowns.like(given(unknowns.parts(parameters.input(0)), parameters.inputs().from(1)), f_layout);
-    Equation<V> equation{Subroutine<V>::end(parameters, {f}), {}, start[0], start.from(1)};
+    ImplicitEquation<V> equation{Subroutine<V>::end(parameters, {f}), {}, start[0], start.from(1)};
     ((equation.means = on_vectors(Subroutine<V>(linear_solver), unknowns, equation.x)), ...);
 
     equation.x = Newton<V>(equation, criteria).solution();
