@@ -8,7 +8,16 @@ basics="compiler cmake ninja eigen boost"
 
 # configure FOLDER [CMAKE OPTION...]. Build output goes to standard error, which leaves standard output to the program.
 configure() {
-  cmake -S "$root" -B "$build/$1" -G Ninja "${@:2}" | sed -n '/Skipping/p' >&2
+  # CMake reads CXX only in a new folder, and takes no launcher in it.
+  local folder=$build/$1 words launcher=${CMAKE_CXX_COMPILER_LAUNCHER:-}
+  read -ra words <<<"${CXX:-c++}"
+  if [[ ${words[1]:--} != -* ]]; then launcher=${words[0]} words=("${words[@]:1}"); fi
+  if [[ $(cat "$folder/compiler" 2>/dev/null) != "$launcher ${words[*]}" ]]; then
+    rm -rf "$folder/CMakeCache.txt" "$folder/CMakeFiles"
+    mkdir -p "$folder" && echo "$launcher ${words[*]}" >"$folder/compiler"
+  fi
+  CXX=${words[*]} CMAKE_CXX_COMPILER_LAUNCHER=$launcher \
+    cmake -S "$root" -B "$folder" -G Ninja "${@:2}" | sed -n '/Skipping/p' >&2
 }
 
 # compile FOLDER [TARGET...]
@@ -25,7 +34,7 @@ run_tests() {
 
 require_for_tests() {
   require $basics catch2 json
-  require pkg-config ceres lbfgspp nlopt ipopt mpi mpirun || echo "The tests that need these will be skipped." >&2
+  require csv pkg-config ceres lbfgspp nlopt ipopt mpi mpirun || echo "The tests that need these will be skipped." >&2
 }
 
 # The project's C++ files. The hand-written baselines are a fixed yardstick and keep their own format.

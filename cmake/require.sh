@@ -2,7 +2,7 @@
 
 # Each row: name, how to tell that it is there (a program, a <header> or a /path), and its apt, dnf and brew packages.
 known_requirements="
-compiler      ${CXX:-c++}                   g++                   gcc-c++                 gcc
+compiler      c++                           g++                   gcc-c++                 gcc
 cmake         cmake                         cmake                 cmake                   cmake
 ninja         ninja                         ninja-build           ninja-build             ninja
 pkg-config    pkg-config                    pkg-config            pkgconf                 pkgconf
@@ -14,12 +14,17 @@ boost         <boost/hana.hpp>              libboost-dev          boost-devel   
 catch2        <catch2>                      catch2                catch-devel             catch2
 json          <nlohmann/json.hpp>           nlohmann-json3-dev    json-devel              nlohmann-json
 benchmark     <benchmark/benchmark.h>       libbenchmark-dev      google-benchmark-devel  google-benchmark
+csv           <csv.h>                       libcsv-dev            libcsv-devel            libcsv
 ceres         <ceres/ceres.h>               libceres-dev          ceres-solver-devel      ceres-solver
 lbfgspp       <LBFGS.h>                     liblbfgspp-dev        -                       -
 nlopt         <nlopt.hpp>                   libnlopt-cxx-dev      NLopt-devel             nlopt
 ipopt         <coin*/IpTNLP.hpp>            coinor-libipopt-dev   coin-or-Ipopt-devel     ipopt
 mpi           mpicxx                        mpi-default-dev       openmpi-devel           open-mpi
 mpirun        mpirun                        mpi-default-bin       openmpi                 open-mpi
+adolc         <adolc/adolc.h>               libadolc-dev          adol-c-devel            adol-c
+sacado        <trilinos/Sacado.hpp>         libtrilinos-sacado-dev  -                     -
+aarch64       aarch64-linux-gnu-g++         g++-aarch64-linux-gnu  -                      -
+qemu          qemu-aarch64                  qemu-user             qemu-user               -
 clang         clang++-19                    clang-19              -                       -
 clang-format  clang-format-19               clang-format-19       -                       -
 clang-tidy    clang-tidy-19                 clang-tidy-19         -                       -
@@ -40,31 +45,54 @@ is_present() {
   esac
 }
 
-# Installs those of the named requirements that are missing. Fails, naming them, if it cannot.
+# CXX may be a compiler behind a launcher, as in "ccache g++". The user chose it, so nothing is installed in its place.
+check_compiler() {
+  local word words
+  read -ra words <<<"$CXX"
+  for word in "${words[@]}"; do
+    [[ $word == -* ]] || is_present "$word" || { echo "CXX names $word, which is not a program here." && exit 1; }
+  done
+}
+
+may_install() { [[ ${PULLBACK_INSTALL_MISSING:-yes} =~ ^(yes|1|on|true)$ ]]; }
+
+# install_packages MANAGER PACKAGE...
+install_packages() {
+  local as_root=
+  ((EUID == 0)) || [[ $1 == brew ]] || as_root=sudo
+  echo "Installing with ${as_root:+sudo }$1: ${*:2} (PULLBACK_INSTALL_MISSING=no turns this off)"
+  local command=($as_root "$1" install) package
+  case $1 in
+    apt-get) $as_root apt-get update -qq || true
+             command=($as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends) ;;
+    dnf) command+=(-y) ;;
+  esac
+  "${command[@]}" "${@:2}" && return
+  # One package that is not to be had must not keep the others out.
+  (($# == 2)) || for package in "${@:2}"; do "${command[@]}" "$package" || true; done
+}
+
+# Installs those of the named requirements that are missing. Fails, naming those that it cannot install.
 require() {
-  local manager name probe apt dnf brew package missing=() packages=() as_root=
+  local manager name probe apt dnf brew package row missing=() packages=() status=0
   for manager in apt-get dnf brew none; do command -v $manager >/dev/null && break; done
   while read -r name probe apt dnf brew; do
-    if [[ -z $name || " $* " != *" $name "* ]] || is_present "$probe"; then continue; fi
+    if [[ -z $name || " $* " != *" $name "* ]]; then continue; fi
+    if [[ $name == compiler && -n ${CXX:-} ]]; then check_compiler && continue; fi
+    if is_present "$probe"; then continue; fi
     case $manager in dnf) package=$dnf ;; brew) package=$brew ;; *) package=$apt ;; esac
-    missing+=("$name (Debian: $apt)")
-    packages+=("$package")
+    missing+=("$probe $name (Debian: $apt)")
+    [[ $package == - ]] || packages+=("$package")
   done <<<"$known_requirements"
   ((${#missing[@]})) || return 0
 
-  ((EUID == 0)) || as_root=sudo
-  if [[ $manager != none && " ${packages[*]} " != *" - "* ]]; then
-    echo "Installing with $manager: ${packages[*]}"
-    case $manager in
-      apt-get) $as_root apt-get update -qq || true
-               $as_root env DEBIAN_FRONTEND=noninteractive \
-                 apt-get install -qq -y --no-install-recommends "${packages[@]}" ;;
-      dnf) $as_root dnf install -y "${packages[@]}" ;;
-      brew) brew install "${packages[@]}" ;;
-    esac && return
+  if [[ $manager != none ]] && ((${#packages[@]})) && may_install; then
+    install_packages $manager "${packages[@]}" || true
   fi
-  printf 'Please install %s\n' "${missing[@]}"
-  return 1
+  for row in "${missing[@]}"; do
+    is_present "${row%% *}" || { echo "Please install ${row#* }" && status=1; }
+  done
+  return $status
 } >&2
 
 # Makes sure that the folder $1 is a conda-forge environment with the packages that follow.
@@ -75,8 +103,8 @@ require_conda() {
     compgen -G "$prefix/conda-meta/${package%%[=<>]*}-[0-9]*.json" >/dev/null || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  if ! command -v micromamba >/dev/null; then
-    echo "Please install micromamba, or put conda-forge's ${missing[*]} into $prefix"
+  if ! may_install || ! command -v micromamba >/dev/null; then
+    echo "Please put conda-forge's ${missing[*]} into $prefix, for example with micromamba"
     return 1
   fi
   echo "Installing with micromamba into $prefix: ${missing[*]}"

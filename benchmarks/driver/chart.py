@@ -15,6 +15,8 @@ MARKS = {
     "Ceres jets": ("#cc79a7", "M0-6l5 6l-5 6l-5-6z"),
     "JAX": ("#56b4e9", "M0 5l5-9h-10z"),
     "TensorFlow": ("#666666", "M-5-1.5h3.5v-3.5h3v3.5h3.5v3h-3.5v3.5h-3v-3.5h-3.5z"),
+    "ADOL-C": ("#e69f00", "M-5 0l9-5v10z"),
+    "Sacado": ("#000000", "M5 0l-9-5v10z"),
 }
 
 
@@ -54,7 +56,7 @@ def draw(rows, peer_times, machine):
 
     parts = [text(16, 22, "Time for a value and its gradient, over hand-written code (left is faster)", 'font-size="16"')]
     for i, library in enumerate(library for library in MARKS if library == "pullback" or library in peer_times):
-        parts += [mark(library, 22 + 110 * i, 52), text(34 + 110 * i, 52, library)]
+        parts += [mark(library, 22 + 102 * i, 52), text(34 + 102 * i, 52, library)]
     for power in range(ceil(low), floor(high) + 1):
         x, colour = x_of(10**power), "#dddddd" if power else "#222222"
         parts.append(f'<path d="M{x:.1f} {TOP - 6}V{bottom}" stroke="{colour}"/>')

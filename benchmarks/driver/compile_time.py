@@ -65,6 +65,12 @@ def programs(folder):
     for steps in STEPS:
         source = write(folder / f"chain{steps}.cpp", chain_program(steps))
         yield f"{steps} steps, over Eigen alone", source, eigen_only, 8 if steps == 1000 else 0
+    for case in 1, 2, 3:
+        source = write(folder / f"dense{case}.cpp", f'#define CASE {case}\n#include "compile/small_dense.cpp"\n')
+        yield f"small dense function {case}, over Eigen alone", source, eigen_only, 8
+    one, two = (write(folder / f"blocks{n}.cpp", f'#define BLOCKS {n}\n#include "compile/transformer.cpp"\n') for n in (1, 2))
+    yield "transformer block, over Eigen alone", one, eigen_only, 7
+    yield "two transformer blocks, over one", two, one, 2
     yield "example", ROOT / "docs/examples/logistic.cpp", BENCHMARKS / "compile/logistic_by_hand.cpp", 2
     for source in sorted(BENCHMARKS.glob("workloads/*.cpp")):
         if found := re.search(r"bench::workload<hand_written::(\w+)", source.read_text()):

@@ -39,10 +39,10 @@ def build_workloads(folder, flags, pattern):
     names = sorted(path.stem for path in BENCHMARKS.glob("workloads/*.cpp") if re.search(pattern, path.stem))
     if not names:
         return []
-    configure = ["cmake", "-S", ROOT, "-B", folder, "-G", "Ninja", "--log-level=WARNING", "-DBUILD_TESTING=OFF"]
-    options = ["-DPULLBACK_BENCHMARKS=ON", f"-DCMAKE_CXX_FLAGS={' '.join(flags)}"]
+    configure = ["bash", "-c", 'set -eo pipefail; root=$0; source "$root/cmake/commands.sh"; configure "$@"', ROOT]
+    options = ["-DBUILD_TESTING=OFF", "-DPULLBACK_BENCHMARKS=ON", f"-DCMAKE_CXX_FLAGS={' '.join(flags)}"]
     options += [f"-DPULLBACK_FILTER=/({'|'.join(names)})[.]cpp"]
-    subprocess.run(configure + options, check=True, stdout=sys.stderr)
+    subprocess.run([*configure, folder.name, *options], check=True, stdout=sys.stderr)
     subprocess.run(["ninja", "-C", folder, "-j", os.environ["JOBS"]], check=True, stdout=sys.stderr)
     programs = [folder / "benchmarks" / f"{name}_workload" for name in names]
     return [program for program in programs if program.exists()]

@@ -14,12 +14,17 @@ from pathlib import Path
 
 from toolchain import BENCHMARKS, COMPILER, LAUNCHER, package_flags
 
-NAMES = ["Stan Math", "CppAD", "Ceres jets", "JAX", "TensorFlow"]
+NAMES = ["Stan Math", "CppAD", "Ceres jets", "JAX", "TensorFlow", "ADOL-C", "Sacado"]
 
 
 def text_with_includes(source):
     text = (BENCHMARKS / source).read_text()
     return text + "".join(map(text_with_includes, re.findall(r'^#include "(.+)"', text, re.M)))
+
+
+def has_header(name):
+    probe = subprocess.run([COMPILER, "-E", "-xc++", "-"], input=f"#include <{name}>".encode(), capture_output=True)
+    return probe.returncode == 0
 
 
 class Builder:
@@ -73,9 +78,12 @@ def commands(folder, flags):
         found["Stan Math"] = [builder.peer("stan", sources, own_eigen, options, [*conda_libraries, "-ltbb"])]
     if (prefix / "include/cppad").exists():
         found["CppAD"] = [builder.peer("cppad", ["cppad.cpp"], eigen, conda_includes, [*conda_libraries, "-lcppad_lib"])]
-    probe = subprocess.run([COMPILER, "-E", "-xc++", "-"], input=b"#include <ceres/version.h>", capture_output=True)
-    if probe.returncode == 0:
+    if has_header("ceres/version.h"):
         found["Ceres jets"] = [builder.peer("ceres", ["ceres.cpp"], eigen, [], [])]
+    if has_header("adolc/adolc.h"):
+        found["ADOL-C"] = [builder.peer("adolc", ["adolc.cpp"], eigen, [], ["-ladolc"])]
+    if has_header("trilinos/Sacado_config.h"):
+        found["Sacado"] = [builder.peer("sacado", ["sacado.cpp"], eigen, ["-isystem/usr/include/trilinos"], [])]
     for name, module in ("JAX", "jax"), ("TensorFlow", "tensorflow"):
         if any(python_prefix.glob(f"lib/python3*/site-packages/{module}")):
             sources = [("peers/export_inputs.cpp", []), ("harness/twins.cpp", [])]

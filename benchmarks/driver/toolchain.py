@@ -7,8 +7,8 @@ from pathlib import Path
 
 BENCHMARKS = Path(__file__).resolve().parent.parent
 ROOT = BENCHMARKS.parent
-COMPILER = os.environ.get("CXX", "c++")
-LAUNCHER = shlex.split(os.environ.get("CMAKE_CXX_COMPILER_LAUNCHER", ""))
+*LAUNCHER, COMPILER = shlex.split(os.environ.get("CXX", "c++"))  # as in "ccache g++"
+LAUNCHER = LAUNCHER or shlex.split(os.environ.get("CMAKE_CXX_COMPILER_LAUNCHER", ""))
 
 
 def package_flags(option, package):

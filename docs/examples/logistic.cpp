@@ -1,9 +1,11 @@
-// Fits a logistic model to the Wisconsin breast cancer data. The loss is ordinary Eigen; pullback gives its gradient.
+// Fits a logistic model to a CSV file of features and a last column of labels, by default the Wisconsin breast cancer
+// data. The loss is ordinary Eigen; pullback gives its gradient.
+// Needs: csv
 #include <cstdio>
-#include <fstream>
-#include <string>
 
 #include <pullback/pullback.hpp>
+
+#include "table.hpp"
 
 namespace pb = pullback;
 
@@ -12,28 +14,21 @@ constexpr auto loss = [](auto w, auto b, auto X, auto y) {
   return (pb::softplus(z) - y.array() * z).sum() + 0.5 * w.squaredNorm();
 };
 
-int main() {
-  // After its heading, each line of the file has 30 features and a label.
-  Eigen::MatrixXd X(569, 30);
-  Eigen::VectorXd y(569);
-  std::ifstream file(PULLBACK_WDBC_CSV);
-  std::string heading;
-  std::getline(file, heading);
-  for (int i = 0; i < X.rows(); ++i) {
-    for (int j = 0; j < X.cols(); ++j) (file >> X(i, j)).ignore();
-    file >> y(i);
-  }
-  if (!file) {
-    std::fprintf(stderr, "Cannot read 569 rows from %s\n", PULLBACK_WDBC_CSV);
-    return 1;
-  }
+int main(int argc, char** argv) try {
+  if (argc > 2) throw std::runtime_error("Give one CSV file, or none for the bundled data");
+  const Eigen::MatrixXd data = table::read(argc == 2 ? argv[1] : PULLBACK_WDBC_CSV);
+  Eigen::MatrixXd X = data.leftCols(data.cols() - 1);
+  const Eigen::VectorXd y = data.rightCols<1>();
+  if (!(y.array() == 0 || y.array() == 1).all() || y.minCoeff() == y.maxCoeff())
+    throw std::runtime_error("The last column is the label: it must be 0 in some rows, and 1 in the others");
   for (auto column : X.colwise()) {
+    column.array() -= column(0);  // A constant column becomes exactly zero.
     column.array() -= column.mean();
-    column /= std::sqrt(column.squaredNorm() / 569);
+    column = std::sqrt(double(X.rows())) * column.stableNormalized();
   }
 
   // Gradient descent, with Barzilai and Borwein's step size: the inverse of the curvature along the last step.
-  Eigen::VectorXd w = Eigen::VectorXd::Zero(30);
+  Eigen::VectorXd w = Eigen::VectorXd::Zero(X.cols());
   Eigen::VectorXd last_dw = w;
   double b = 0, last_db = 0, rate = 1e-3;
   for (int step = 0; step < 5000; ++step) {
@@ -50,6 +45,8 @@ int main() {
     w -= rate * dw, b -= rate * db;
     last_dw = dw, last_db = db;
   }
-  std::fprintf(stderr, "The fit has not converged\n");
+  throw std::runtime_error("The fit has not converged");
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
   return 1;
 }

@@ -59,7 +59,7 @@ double mistake() {
 #elif CASE == 8
   // Expect: because the function calls something that is not constexpr
   return pb::eval([](auto x) {
-    auto lp = pb::scalar(0.0);
+    auto lp = 2 * x;
     lp += not_constexpr(x);
     return lp;
   })(1.0);

@@ -21,7 +21,7 @@ export CMAKE_EXPORT_COMPILE_COMMANDS=ON
 
 # compile_by_hand FLAG...
 compile_by_hand() {
-  quietly "${CXX:-c++}" -Wall -Wextra -Wconversion -Wshadow -Werror "$@" consumer/*.cpp -o by_hand
+  quietly ${CXX:-c++} -Wall -Wextra -Wconversion -Wshadow -Werror "$@" consumer/*.cpp -o by_hand
   quietly ./by_hand
 }
 

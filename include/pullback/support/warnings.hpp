@@ -3,6 +3,8 @@
 // Clang, and GCC on an inner header alone, still give both warnings.
 #pragma once
 
+#include "pullback/support/compilers.hpp"
+
 #if defined(__GNUC__) && !defined(__clang__)
 #define PULLBACK_DETAIL_BEGIN_QUIET                                             \
   _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"") \
