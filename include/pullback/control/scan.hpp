@@ -3,7 +3,7 @@
 
 #include "pullback/control/fold.hpp"
 #include "pullback/ops/reduction.hpp"
-#include "pullback/scopes/vectorize.hpp"
+#include "pullback/transforms/batch.hpp"
 #include "pullback/transforms/transform.hpp"
 
 namespace pullback {
@@ -29,16 +29,15 @@ struct Scanning : Looping {
   static constexpr Value close(V opened, V results) {
     const V loop = opened.input(0).input(0);
     Values outputs = results.inputs().from(state_leaves);
+    for (const Value& y : outputs)
+      if (!has_steady_shape(y, loop)) loop.builder->report(Mistake::unsteady_outputs);
     if constexpr (state_leaves == 0) {
-      if (const Values columns = vectorized(loop, outputs); !columns.empty()) return bundle(loop.builder, columns);
+      if (const Values stacked = batched(loop, outputs); !stacked.empty()) return bundle(loop.builder, stacked);
     }
     advance(opened, results, state_leaves);
     const V end = close_loop(loop);
     Values all = finals(opened, end, state_leaves);
-    for (const Value& y : outputs) {
-      if (!has_steady_shape(y, loop)) loop.builder->report(Mistake::unsteady_outputs);
-      all.push(history_of(end, y));
-    }
+    for (const Value& y : outputs) all.push(history_of(end, y));
     return bundle(loop.builder, all);
   }
 

@@ -70,22 +70,42 @@ class Forward : public Sweep {
     bool (*visit)(Forward&, int step);
   };
 
+  // Such a sweep waits for `stop_at` or `finish`.
+  struct Paused {};
+
   // `variables` come from `variable`, and `tangents` may be absent. Only what `results` depend on is visited.
-  constexpr Forward(Builder* builder, const Values& variables, const Values& tangents, const Values& results,
-                    bool repeats = false, Override override = {})
+  constexpr Forward(Paused /*tag*/, Builder* builder, const Values& variables, const Values& tangents,
+                    const Values& results, bool repeats, Override override)
       : Sweep(builder, variable_steps(moving(variables, tangents)), repeats, override.is_set ? 0 : end_of(results)),
-        override_(override) {
+        override_(override),
+        needed_(derivatives_.size()),
+        next_(active_.first()) {
     for (int k = 0; k < variables.size(); ++k) {
       if (!tangents[k] || !is_differentiable(variables[k].type())) continue;
       const Values steps = variable_steps({variables[k]});
       for (int i = 0; i < steps.size(); ++i)
         set(steps[i], steps[i] == variables[k] ? tangents[k] : element(tangents[k], i));
     }
-    run(results);
+    find_needed(results);
+  }
+  constexpr Forward(Builder* builder, const Values& variables, const Values& tangents, const Values& results,
+                    bool repeats = false, Override override = {})
+      : Forward(Paused{}, builder, variables, tangents, results, repeats, override) {
+    finish();
   }
   // A sweep over the copy of a scope that `outer` has met.
   constexpr Forward(const Forward& outer, const Values& variables, const Values& tangents, const Values& results)
       : Forward(outer.builder_, variables, tangents, results, outer.repeats(), outer.override_) {}
+
+  // Runs up to this step, and leaves it to the caller. Tells whether it would have visited it.
+  constexpr bool stop_at(int id) {
+    if (id < next_ || id >= end() || !needed_[id - active_.first()] || !builder_->visible(id)) return false;
+    run_up_to(id);
+    next_ = id + 1;
+    return true;
+  }
+  constexpr void finish() { run_up_to(end()); }
+  constexpr Override override() const { return override_; }
 
   constexpr Value tangent(Value x) const { return derivative(x.id); }
   constexpr Value tangent_or_zeros(Value x) const { return tangent(x) ? tangent(x) : zeros_like(x); }
@@ -95,12 +115,11 @@ class Forward : public Sweep {
   }
 
  private:
-  constexpr void run(const Values& results) {
+  constexpr void find_needed(const Values& results) {
     const int first = active_.first();
     const int last = end();
     const int scope = builder_->scope;
-    List<bool> wanted(last - first);
-    bool* needed = wanted.begin();
+    bool* needed = needed_.begin();
     for (const Value& y : results)
       if (active_[y.id]) needed[y.id - first] = true;
     for (int id = last - 1; id >= first; --id) {
@@ -109,10 +128,15 @@ class Forward : public Sweep {
       for (const int* in = builder_->operands + step.first, *stop = in + step.count; in != stop; ++in)
         if (*in >= first) needed[*in - first] = true;
     }
+  }
 
+  constexpr void run_up_to(int last) {
+    const int first = active_.first();
+    const int scope = builder_->scope;
+    const bool* needed = needed_.begin();
     const Deriving deriving(builder_);
     const Value* tangents = derivatives_.begin();
-    for (int id = first; id < last && builder_->size <= builder_->limit; ++id) {
+    for (int id = next_; id < last && builder_->size <= builder_->limit; ++id) {
       const Step& step = builder_->steps[id];
       if (!needed[id - first] || (step.traits & kind::result) != 0 || (step.scope != scope && !builder_->visible(id)))
         continue;
@@ -124,6 +148,7 @@ class Forward : public Sweep {
         push_quickly(id, first, tangents);
       else push({builder_, id});
     }
+    next_ = last;
   }
 
   // Most steps are element-wise, and this way builds no lists.
@@ -172,6 +197,8 @@ class Forward : public Sweep {
   }
 
   Override override_;
+  List<bool> needed_;
+  int next_;
 };
 
 }  // namespace pullback::detail

@@ -71,6 +71,11 @@ struct Registered {
   static_assert(sizeof(Define<hash_of<D>(), D>) > 0);
 };
 
+template <class... D>
+constexpr bool is_one_of(Value x) {
+  return (x.is<D>() || ...);
+}
+
 // The struct behind the op with this id.
 template <Name id>
 using DefinitionOf = Defined<id>;

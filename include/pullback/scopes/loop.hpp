@@ -106,7 +106,9 @@ struct EndLoop : CloserOp {
   }
 
   static constexpr void pull_scope(Sweep& sweep, Handle auto end) { pull_loop(static_cast<Reverse&>(sweep), end); }
-  static constexpr void push_scope(Sweep& sweep, Handle auto end) { push_loop(static_cast<Forward&>(sweep), end); }
+  static constexpr void push_scope(Sweep& sweep, Handle auto end) {
+    push_loop(List<Forward*>{static_cast<Forward*>(&sweep)}, end);
+  }
 
  private:
   template <int id, class Machine>

@@ -4,6 +4,7 @@
 // state.
 #pragma once
 
+#include "pullback/scopes/directions.hpp"
 #include "pullback/scopes/restore.hpp"
 #include "pullback/scopes/switch.hpp"
 
@@ -179,56 +180,82 @@ constexpr void pull_loop(Reverse& reverse, V end) {
   LoopPullback<V>(reverse, end).run();
 }
 
+// One copy of the loop serves all these sweeps.
 template <Handle V>
-constexpr void push_loop(Forward& forward, V end) {
+constexpr void push_loop(const List<Forward*>& sweeps, V end) {
+  const auto in_any = [&](const auto& holds) {
+    for (const Forward* sweep : sweeps)
+      if (holds(*sweep)) return true;
+    return false;
+  };
+  const auto is_active = [&](Value x) { return in_any([x](const Forward& sweep) { return sweep.is_active(x.id); }); };
+  int last = 0;
+  for (const Forward* sweep : sweeps) last = sweep->end() > last ? sweep->end() : last;
   Clone body(end.input(0), end.id);
   Values moving;
-  for (const Value& y : projections_of(end, forward.end()))
-    if (forward.is_active(y.id) && (y.is<Final>() || y.is<History>())) moving.push(y), body.require(y.input(1));
+  for (const Value& y : projections_of(end, last))
+    if (is_active(y) && (y.is<Final>() || y.is<History>())) moving.push(y), body.require(y.input(1));
   if (moving.empty()) return;
   const Values carries = require_recurrence(body, [](Value /*carry*/) { return true; });
   Captures captures;
-  captures.add(body, [&](Value x) { return bool(forward.tangent(x)); });
+  captures.add(body, [&](Value x) { return in_any([x](const Forward& sweep) { return bool(sweep.tangent(x)); }); });
   captures.apply(body);
-  Values variables = captures.variables;
-  Values tangents;
-  for (const Value& x : captures.originals) tangents.push(forward.tangent(x));
-  Values firsts;
-  for (const Value& state : carries)
-    firsts.push(forward.tangent(state.input(1)) ? forward.tangent(state.input(1))
-                                                : zeros_like(V(state.input(1))).with_mask(true));
+
+  // For each sweep: those of the captures, and then those of the carries.
+  List<Values> tangents(sweeps.size());
+  const int captured = captures.variables.size();
+  for (int d = 0; d < sweeps.size(); ++d) {
+    for (const Value& x : captures.originals) tangents[d].push(sweeps[d]->tangent(x));
+    for (const Value& state : carries) {
+      const Value first = sweeps[d]->tangent(state.input(1));
+      tangents[d].push(first || !sweeps[d]->is_active(state.id) ? first : zeros_like(V(state.input(1))).with_mask(true));
+    }
+  }
 
   const V loop = open_loop(V(trips_of(end)), end.input(0).attribute() == Loop::only_sums);
+  Values variables = captures.variables;
   Values states;
-  Values state_tangents(carries.size());
-  Values results;
   for (const Value& x : body.parameters())
     if (x.is<Counter>()) body.replace(x, counter_of(loop));
   for (int k = 0; k < carries.size(); ++k) {
     states.push(carry(loop, carries[k].input(1)));
-    if (forward.is_active(carries[k].id)) {
-      state_tangents[k] = carry(loop, firsts[k]).with_mask(firsts[k].masked);
-      variables.push(whole_variable(V(states[k]))), tangents.push(state_tangents[k]);
-    }
-    body.replace(carries[k], state_tangents[k] ? variables.back() : states[k]);
+    for (Values& own : tangents)
+      if (Value& first = own[captured + k]) first = carry(loop, first).with_mask(first.masked);
+    variables.push(is_active(carries[k]) ? whole_variable(V(states[k])) : states[k]);
+    body.replace(carries[k], variables.back());
   }
   body.run();
+  Values results;
   for (const Value& state : carries) results.push(body(body.back_edge(state).input(1)));
   for (const Value& y : moving) results.push(body(y.input(1)));
-  const Forward inner(forward, variables, tangents, results);
-  for (int k = 0; k < carries.size(); ++k) {
-    set_next(V(states[k]), results[k]);
-    if (state_tangents[k]) set_next(V(state_tangents[k]), inner.tangent_or_zeros(results[k]));
+  Directions<V> inner;
+  for (int d = 0; d < sweeps.size(); ++d)
+    inner.add(end.builder, variables, tangents[d], results, sweeps[d]->repeats(), sweeps[d]->override());
+  inner.run(loop);
+
+  for (int k = 0; k < carries.size(); ++k) set_next(V(states[k]), results[k]);
+  List<Values> sources(sweeps.size());
+  for (int d = 0; d < sweeps.size(); ++d) {
+    for (int k = 0; k < carries.size(); ++k)
+      if (const V state = tangents[d][captured + k]) set_next(state, inner[d].tangent_or_zeros(results[k]));
+    for (int n = 0; n < moving.size(); ++n) {
+      const Value y = moving[n];
+      sources[d].push(!sweeps[d]->is_active(y.id) ? Value{}
+                      : y.is<Final>()             ? tangents[d][captured + carries.find(y.input(1))]
+                                                  : inner[d].tangent_or_zeros(results[carries.size() + n]));
+    }
   }
-  for (Value& y : results) y = inner.tangent_or_zeros(y);
   const V done = close_loop(loop);
 
-  for (int n = 0; n < moving.size(); ++n) {
-    const Value y = moving[n];
-    const Value source = y.is<Final>() ? state_tangents[carries.find(y.input(1))] : results[carries.size() + n];
-    const Value tangent =
-        y.is<Final>() ? final_of(done, source) : history_of(done, source, outer_shape(y, loop).from(1));
-    forward.set(y, tangent.with_mask(source.masked));
+  for (int d = 0; d < sweeps.size(); ++d) {
+    for (int n = 0; n < moving.size(); ++n) {
+      const Value y = moving[n];
+      const Value source = sources[d][n];
+      if (!source) continue;
+      const Value tangent =
+          y.is<Final>() ? final_of(done, source) : history_of(done, source, outer_shape(y, loop).from(1));
+      sweeps[d]->set(y, tangent.with_mask(source.masked));
+    }
   }
 }
 

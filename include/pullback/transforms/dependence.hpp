@@ -77,11 +77,6 @@ class Dependence {
       if (x.type() != Type::none && !is_differentiable(x.type())) witness(x);
   }
 
-  template <class... D>
-  static constexpr bool is_one_of(V y) {
-    return (y.template is<D>() || ...);
-  }
-
   // Marks that are scalars or shaped like y, as one for y.
   static constexpr Value joined(const Values& marks, V y) {
     V all;

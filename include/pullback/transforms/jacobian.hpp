@@ -1,8 +1,9 @@
 // `jacobian` and `hessian`. Small fixed sizes are unrolled, with one sweep for each row or column over one forward
-// pass. Other sizes, and long functions, loop over unit seeds.
+// pass; the columns go through a loop together. Other sizes, and long functions, loop over unit seeds, a batch of them
+// at a time where they have matrices or loops to share.
 #pragma once
 
-#include "pullback/scopes/loop_rules.hpp"
+#include "pullback/transforms/batch.hpp"
 #include "pullback/transforms/flat.hpp"
 #include "pullback/transforms/jvp.hpp"
 
@@ -11,7 +12,10 @@ namespace detail {
 
 inline constexpr int most_unrolled_steps = 6000;
 
-template <Handle V>
+inline constexpr int most_batched_seeds = 32;
+
+// Only a matrix of run-time size `may_batch`, which spares the others compiling that transform.
+template <Handle V, bool may_batch>
 class JacobianMatrix {
  public:
   constexpr JacobianMatrix(const Flat<V>& y, const Flat<V>& x, Type type, bool symmetric)
@@ -19,9 +23,13 @@ class JacobianMatrix {
     const V rows = y.size();
     const V cols = x.size();
     const bool fixed = rows.is_constant() && cols.is_constant();
-    const bool by_rows = !symmetric && ((fixed && rows.attribute() <= cols.attribute()) || rows.equals(1));
+    bool by_rows = !symmetric && ((fixed && rows.attribute() <= cols.attribute()) || rows.equals(1));
     const bool listed = fixed && y.is_unrolled() && x.is_listed() && rows.attribute() * cols.attribute() <= 512;
-    if (listed && unroll(by_rows)) {
+    // A row through a loop costs about two columns, and has to keep every state.
+    const bool prefers_columns = !by_rows || (rows.attribute() > 1 && cols.attribute() <= 2 * rows.attribute());
+    if (listed && prefers_columns && push_together()) {
+      by_rows = false;
+    } else if (listed && unroll(by_rows)) {
       matrix_ = {};
     } else if (fixed || symmetric || by_rows || cols.equals(1)) {
       matrix_ = looped(by_rows);
@@ -58,6 +66,29 @@ class JacobianMatrix {
   }
 
  private:
+  constexpr bool has_loop() const {
+    for (int id = first_id(variable_steps(x_.leaves), builder_->size); id < builder_->size; ++id)
+      if ((builder_->steps[id].traits & kind::closer) != 0 && V{builder_, id}.template is<EndLoop>()) return true;
+    return false;
+  }
+
+  // All columns at once, if there is a loop for them to share and the steps will not be too many.
+  constexpr bool push_together() {
+    if (builder_->compact || !has_loop()) return false;
+    const Values ys = y_.scalars();
+    const Values xs = x_.scalars();
+    const Activity active(builder_, xs, end_of(ys));
+    int steps = 0;
+    for (int id = active.first(); id < active.end(); ++id) steps += int(active[id]);
+    if (2 * steps * xs.size() > most_unrolled_steps) return false;
+    Directions<V> columns;
+    for (const Value& x : xs) columns.add(builder_, {x}, {constant(x, 1)}, ys, xs.size() > 1);
+    columns.run({builder_, active.first()});
+    for (const Value& y : ys)
+      for (int k = 0; k < xs.size(); ++k) entries_.push(converted(V(columns[k].tangent_or_zeros(y)), type_));
+    return true;
+  }
+
   // Gives up once the sweeps so far show that all would take too many steps.
   constexpr bool unroll(bool by_rows) {
     const Values ys = y_.scalars();
@@ -87,14 +118,9 @@ class JacobianMatrix {
     return true;
   }
 
-  constexpr Value looped(bool by_rows) const {
-    const Flat<V>& seeded = by_rows ? y_ : x_;
-    const Flat<V>& found = by_rows ? x_ : y_;
-    const V count = seeded.size();
-    const Value length = found.size();
-    const V loop = open_loop(count);
-    const V one = constant(builder_, type_, 1);
-    const Values seeds = seeded.split(add_item(one, zeros(one, {count}), counter_of(loop)).with_mask(true));
+  // The row or the column for one unit seed.
+  constexpr Value line_for(V seed, bool by_rows) const {
+    const Values seeds = (by_rows ? y_ : x_).split(seed.with_mask(true));
     Values parts;
     if (by_rows) {
       Reverse reverse(builder_, x_.leaves, true);
@@ -105,9 +131,53 @@ class JacobianMatrix {
       const Forward forward(builder_, x_.leaves, seeds, y_.leaves, true);
       for (const Value& y : y_.leaves) parts.push(forward.tangent_or_zeros(y));
     }
-    const Value line = found.joined(parts, type_);
-    const V lines = history_of(V(close_loop(loop)), line, {length});
+    return (by_rows ? x_ : y_).joined(parts, type_);
+  }
+
+  constexpr Value looped(bool by_rows) const {
+    const V count = (by_rows ? y_ : x_).size();
+    const V length = (by_rows ? x_ : y_).size();
+    V lines;
+    if constexpr (may_batch) {
+      if (!count.is_constant() && !builder_->compact && (has_loop() || has_matrix_to_share()))
+        lines = in_batches(count, length, by_rows);
+    }
+    if (!lines) {
+      const V loop = open_loop(count);
+      const V one = constant(builder_, type_, 1);
+      const Value line = line_for(add_item(one, zeros(one, {count}), counter_of(loop)), by_rows);
+      lines = history_of(V(close_loop(loop)), line, {length});
+    }
     return by_rows ? lines : transposed(lines);
+  }
+
+  constexpr bool has_matrix_to_share() const {
+    const Activity active(builder_, variable_steps(x_.leaves), end_of(y_.leaves));
+    for (int id = active.first(); id < active.end(); ++id) {
+      const V x{builder_, id};
+      if (active[id] && is_one_of<MatVec, VecMat>(x) && !active[x.input(x.template is<MatVec>() ? 0 : 1).id]) return true;
+    }
+    return false;
+  }
+
+  // The batches are of one size. The last repeats its last seed where the seeds do not fill it.
+  constexpr Value in_batches(V count, V length, bool by_rows) const {
+    const auto at_least_one = [](V n) -> V { return where(V(less(n, 1)), 1, n); };
+    const auto rounded_up = [](V a, V b) -> V { return map<Quotient<false>>(V(V(a + b) - 1), b); };
+    const V batches = rounded_up(count, integer(builder_, most_batched_seeds));
+    const V size = at_least_one(rounded_up(count, at_least_one(batches)));
+    const V one = constant(builder_, type_, 1);
+    const V outer = open_loop(batches);
+    const V wanted = V(iota(size)) + V(V(counter_of(outer)) * size);
+    const V units = AddAt<true>::of(V(fill(one, {size})), zeros(one, {size, count}),
+                                    {iota(size), where(V(less(wanted, count)), wanted, V(count - 1))}, 0);
+    const V inner = open_loop(size);
+    const Value line = line_for(item(units, counter_of(inner)), by_rows);
+    const Values stacked = batched(inner, {line}, Items::few);
+    const Value batch = stacked.empty() ? history_of(V(close_loop(inner)), line, {length}) : stacked[0];
+    const V all = history_of(V(close_loop(outer)), batch, {size, length});
+    const V zero = integer(builder_, 0);
+    return take<Slice>(V(reshape_unchecked(all, {batches * size, length})), {zero, zero}, {count, length});
   }
 
   Flat<V> y_;
@@ -131,7 +201,8 @@ struct Blocks {
 
   template <Handle V>
   static constexpr Value close(V variables, V results) {
-    const JacobianMatrix<V> matrix({results.inputs(), FlatForm<Ys>::tensors},
+    constexpr bool may_batch = FlatForm<Xs>::size == dynamic || FlatForm<Ys>::size == dynamic;
+    const JacobianMatrix<V, may_batch> matrix({results.inputs(), FlatForm<Ys>::tensors},
                                    {variables.inputs(), FlatForm<Xs>::tensors}, type, symmetric);
     return [&]<int... n>(std::integer_sequence<int, n...>) {
       return bundle(results.builder, {matrix.template block<Form<n>>(

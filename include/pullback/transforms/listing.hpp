@@ -7,6 +7,7 @@
 
 #include "pullback/passes/plan.hpp"
 #include "pullback/program/leaves.hpp"
+#include "pullback/scopes/obstacle.hpp"
 
 namespace pullback::detail {
 
@@ -163,6 +164,12 @@ class Printer {
     const String title = listing_.frozen ? "frozen: traced once, at compile time"
                                          : "replayed: traced at each call, for its literals and captures";
     out_ += drawing_ ? "  label=\"" + title + "\";\n" : "// " + title + "\n";
+    for (int id = 1; id < listing_.size && !drawing_; ++id) {
+      if (String(listing_.entries[id].name) != StaysScalar::name) continue;
+      const String note =
+          String("// a map stays scalar: ") + step(id).label + " " + words_for(Obstacle(step(id).attribute)) + "\n";
+      if (out_.find(note) == String::npos) out_ += note;
+    }
     print_scope(0);
     // A small array goes from registers straight to the caller, so no action makes it.
     for (int k = 0; k < step(listing_.outputs).count; ++k)

@@ -1,5 +1,6 @@
 // `sparse_jacobian` and `sparse_hessian`. To call them, include <Eigen/SparseCore>.
 //
+// The Hessian of a sum of local terms is assembled from theirs, by term_hessians.hpp. For any other matrix,
 // dependence.hpp makes a program that shows the pattern, and kernels/colouring.hpp finds and colours the pattern with
 // it. The workspace keeps both. A later call checks that its sizes and indices are the same, and takes one forward
 // derivative for each colour.
@@ -13,6 +14,7 @@
 #include "pullback/transforms/dependence.hpp"
 #include "pullback/transforms/flatten.hpp"
 #include "pullback/transforms/grad.hpp"
+#include "pullback/transforms/term_hessians.hpp"
 
 namespace pullback {
 namespace detail {
@@ -57,6 +59,38 @@ struct AlongSeed {
                                                                            seed);
   }
 };
+
+template <class F, bool projects, int... Which>
+struct SumsInCells {
+  [[no_unique_address]] F f;
+
+  template <class... A>
+  constexpr auto operator()(const auto& assembly, const A&... arguments) const {
+    const auto opened = Chosen<Which...>::template open_variables<F>(arguments...);
+    const auto value = Chosen<Which...>::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
+    using Recipe = Assembling<flat_layout<std::tuple<Nth<Which, A...>...>>(), projects>;
+    return close<Recipe, form::Dense<Type::f64, Kind::matrix, dynamic, 1>>(opened, bundle_of(opened.trace_, value),
+                                                                           assembly);
+  }
+};
+
+// Whether the program of a `SumsInCells` has found local terms, and is within the limits.
+template <class Source>
+constexpr bool assembles() {
+  bool found = false;
+  for (int id = 1; id < Source::lowered.size; ++id)
+    found = found || Source::lowered.steps[id].op->id == hash_of<CountCells>();
+  return found && CanPlan<Source>;
+}
+
+template <class Int>
+void give_pattern(auto& result, Index rows, const Lists<Int>& pattern) {
+  if (result.rows() != rows || result.cols() != pattern.size() || !result.isCompressed())
+    result.resize(rows, pattern.size());
+  result.resizeNonZeros(Index(pattern.items.size()));
+  std::copy(pattern.starts.begin(), pattern.starts.end(), result.outerIndexPtr());
+  std::copy(pattern.items.begin(), pattern.items.end(), result.innerIndexPtr());
+}
 
 struct FlatSize {
   constexpr auto operator()(const auto&... x) const { return Flatten{}(std::tuple{x...}).size(); }
@@ -105,7 +139,7 @@ struct SparsePlan {
       const bool exists = colour < colouring.seeds.size();
       if (exists) set_seeds(colour, 1);
       run(call, false);
-      if (colour == 0) give_pattern(result, rows, cols);  // Only now can nothing fail.
+      if (colour == 0) give_pattern(result, rows, colouring.pattern);  // Only now can nothing fail.
       if (!exists) break;
       set_seeds(colour, 0);
       const Which* source = colouring.sources.data() + colouring.targets.start(colour);
@@ -119,23 +153,26 @@ struct SparsePlan {
   void set_seeds(Which colour, double value) {
     for (const Which j : colouring.seeds[colour]) seed[std::size_t(j)] = value;
   }
-
-  void give_pattern(auto& result, Index rows, Index cols) const {
-    const Lists<Which>& pattern = colouring.pattern;
-    if (result.rows() != rows || result.cols() != cols || !result.isCompressed()) result.resize(rows, cols);
-    result.resizeNonZeros(Index(pattern.items.size()));
-    std::copy(pattern.starts.begin(), pattern.starts.end(), result.outerIndexPtr());
-    std::copy(pattern.items.begin(), pattern.items.end(), result.innerIndexPtr());
-  }
 };
 
 template <class Function, class Signature>
 struct SparsePlanFor : SparsePlan<int> {};
 
-template <class F, bool symmetric, class Choice>
+template <class Function, class Signature>
+struct AssemblyFor : Assembly<Delayed<int, Function>> {
+  std::vector<Delayed<double, Function>> sums;
+};
+
+enum class SparseMatrixOf : std::uint8_t { jacobian, hessian, projected_hessian };
+
+// For a Hessian, F is the gradient.
+template <class F, SparseMatrixOf sort, class Choice>
 class SparseJacobian;
-template <class F, bool symmetric, int... Which>
-class SparseJacobian<F, symmetric, Chosen<Which...>> {
+template <class F, SparseMatrixOf sort, int... Which>
+class SparseJacobian<F, sort, Chosen<Which...>> {
+  static constexpr bool symmetric = sort != SparseMatrixOf::jacobian;
+  static constexpr bool projects = sort == SparseMatrixOf::projected_hessian;
+
  public:
   constexpr explicit SparseJacobian(const F& f) : f_(f) {}
   constexpr SparseJacobian(const SparseJacobian& other) : f_(other.f_) {}
@@ -182,6 +219,34 @@ class SparseJacobian<F, symmetric, Chosen<Which...>> {
 
   template <class... A>
   static void fill(const F& f, Workspace& work, auto& result, const A&... arguments) {
+    if constexpr (symmetric) {
+      const SumsInCells<std::remove_cvref_t<decltype(f.function())>, projects, Which...> sums{f.function()};
+      const auto choose = [&]<class Source, class Results>(const Recorder* /*recorder*/, const int* /*handles*/) {
+        constexpr bool found = assembles<Source>();
+        static_assert(found || !projects,
+                      "pullback: only a sum of local terms can be projected; write it as the sum of a pb::map that "
+                      "pb::show does not call scalar, with at most 32 variables in a term.");
+        if constexpr (found) assemble(sums, work, result, arguments...);
+        else if constexpr (!projects) colour<Source>(f, work, result, arguments...);
+      };
+      Memory memory(work);
+      with_program<SignatureOf<Index, A...>>(sums, memory.arena(), choose);
+    } else {
+      colour<void>(f, work, result, arguments...);
+    }
+  }
+
+  template <class... A>
+  static void assemble(const auto& sums, Workspace& work, auto& result, const A&... arguments) {
+    auto& assembly = work.attached<AssemblyFor<SparseJacobian, SignatureOf<A...>>>();
+    evaluate_into(sums, work, assembly.sums, std::bit_cast<Index>(static_cast<Assembly<int>*>(&assembly)), arguments...);
+    give_pattern(result, assembly.pattern.size(), assembly.pattern);
+    assembly.write(result.valuePtr(), assembly.sums.data());
+  }
+
+  // Naming the program that has chosen it keeps it from being compiled before that choice.
+  template <class ChosenBy, class... A>
+  static void colour(const F& f, Workspace& work, auto& result, const A&... arguments) {
     auto& plan = work.attached<SparsePlanFor<SparseJacobian, SignatureOf<A...>>>();
     Index cols = 0;
     evaluate_into(FlatSize{}, work, cols, nth<Which>(arguments...)...);
@@ -205,13 +270,25 @@ class SparseJacobian<F, symmetric, Chosen<Which...>> {
 // arguments Which, in the order of `pb::flatten`. It stores every entry that is not zero by structure.
 template <int... Which, class F>
 constexpr auto sparse_jacobian(const F& f) {
-  return detail::SparseJacobian<F, false, detail::Choose<Which...>>(f);
+  return detail::SparseJacobian<F, detail::SparseMatrixOf::jacobian, detail::Choose<Which...>>(f);
 }
 
 // The Hessian in the same way, with both triangles.
 template <int... Which, class F>
 constexpr auto sparse_hessian(const F& f) {
-  return detail::SparseJacobian<decltype(grad<Which...>(f)), true, detail::Choose<Which...>>(grad<Which...>(f));
+  using namespace detail;
+  return SparseJacobian<decltype(grad<Which...>(f)), SparseMatrixOf::hessian, Choose<Which...>>(grad<Which...>(f));
+}
+
+struct ProjectTerms {};
+inline constexpr ProjectTerms project_terms;
+
+// For a sum of local terms: the sum of the positive semidefinite matrices that are nearest to the terms' Hessians.
+template <int... Which, class F>
+constexpr auto sparse_hessian(const F& f, ProjectTerms /*tag*/) {
+  using namespace detail;
+  using Gradient = decltype(grad<Which...>(f));
+  return SparseJacobian<Gradient, SparseMatrixOf::projected_hessian, Choose<Which...>>(grad<Which...>(f));
 }
 
 }  // namespace pullback

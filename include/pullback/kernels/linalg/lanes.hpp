@@ -91,11 +91,12 @@ PULLBACK_INLINE constexpr int lanes_at(const Stack<T>& x, Index k) {
 template <Packed V, class T, int... lane>
 [[gnu::noinline]] void gather(const Stack<T> x, Index k, V* v, std::integer_sequence<int, lane...> /*lanes*/) {
   const int last = lanes_at<V>(x, k) - 1;
+  const bool side_by_side = x.stride[0] == 1 && last + 1 == lanes<V>;
   const Index offset[] = {(lane < last ? lane : last) * x.stride[0]...};
   for (Index i = 0; i < x.extent[1]; ++i) {
     for (Index j = 0; j < x.extent[2]; ++j) {
       const T* first = &x(k, i, j);
-      *v++ = V{first[offset[lane]]...};
+      *v++ = side_by_side ? load<V>(first) : V{first[offset[lane]]...};
     }
   }
 }

@@ -1,0 +1,44 @@
+// Forward sweeps in several directions over the same steps. They stop together at each loop, so that one copy of it
+// carries all their tangents and computes the state once.
+#pragma once
+
+#include "pullback/scopes/loop.hpp"
+
+namespace pullback::detail {
+
+template <Handle V>
+class Directions {
+ public:
+  constexpr Directions() = default;
+  Directions(const Directions&) = delete;
+  Directions& operator=(const Directions&) = delete;
+  constexpr ~Directions() {
+    for (const Forward* sweep : sweeps_) delete sweep;
+  }
+
+  constexpr void add(Builder* builder, const Values& variables, const Values& tangents, const Values& results,
+                     bool repeats, Forward::Override override = {}) {
+    sweeps_.push(new Forward(Forward::Paused{}, builder, variables, tangents, results, repeats, override));
+  }
+  constexpr const Forward& operator[](int k) const { return *sweeps_[k]; }
+
+  // `first` is a step before all the variables' users.
+  constexpr void run(V first) {
+    for (int id = first.id, end = first.builder->size; id < end && sweeps_.size() > 1; ++id) {
+      const V x{first.builder, id};
+      if (!x.has(kind::closer) || !x.template is<EndLoop>()) continue;
+      List<Forward*> waiting;
+      for (Forward* sweep : sweeps_)
+        if (sweep->stop_at(id)) waiting.push(sweep);
+      const Deriving deriving(x.builder);
+      x.builder->label = x.step().label;
+      if (!waiting.empty() && !x.builder->full()) push_loop(waiting, x);
+    }
+    for (Forward* sweep : sweeps_) sweep->finish();
+  }
+
+ private:
+  List<Forward*> sweeps_;
+};
+
+}  // namespace pullback::detail
