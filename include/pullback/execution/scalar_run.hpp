@@ -30,20 +30,22 @@ struct ScalarFrame {
   const std::int64_t* constants;
 };
 
-// D on `count` consecutive registers at once, in place.
-template <class D, int count, class T>
-PULLBACK_INLINE constexpr void apply_together(T& a, T& b, T& c, T& d) {
+// D on `count` consecutive registers at once, from y on. Its operands' registers start at x.
+template <class D, int count, Type type, class T, int size>
+PULLBACK_INLINE constexpr void apply_together(Bank<type, T, size>& r, int y, std::same_as<int> auto... x) {
+  constexpr int last = count == 4 ? 3 : 0;
   const auto set = [&](T first, T second, T third, T fourth) PULLBACK_INLINE_LAMBDA {
-    a = first, b = second, c = third;
-    if constexpr (count == 4) d = fourth;
+    r.at[y] = first, r.at[y + 1] = second, r.at[y + 2] = third;
+    if constexpr (count == 4) r.at[y + 3] = fourth;
   };
-  if (std::is_constant_evaluated()) return set(D::apply(a), D::apply(b), D::apply(c), D::apply(d));
+  if (std::is_constant_evaluated())
+    return set(D::apply(r.at[x]...), D::apply(r.at[x + 1]...), D::apply(r.at[x + 2]...), D::apply(r.at[x + last]...));
   if constexpr (4 * sizeof(T) <= pack_bytes) {
-    const auto y = D::apply(Pack<T, 4>{a, b, c, d});
-    set(y[0], y[1], y[2], y[3]);
+    const auto all = D::apply(Pack<T, 4>{r.at[x], r.at[x + 1], r.at[x + 2], r.at[x + last]}...);
+    set(all[0], all[1], all[2], all[3]);
   } else {
-    const auto low = D::apply(Pack<T, 2>{a, b});
-    const auto high = D::apply(Pack<T, 2>{c, d});
+    const auto low = D::apply(Pack<T, 2>{r.at[x], r.at[x + 1]}...);
+    const auto high = D::apply(Pack<T, 2>{r.at[x + 2], r.at[x + last]}...);
     set(low[0], low[1], high[0], high[1]);
   }
 }
@@ -60,9 +62,8 @@ PULLBACK_INLINE constexpr void execute_scalar(Frame& frame, std::uint64_t regist
   else if constexpr (op == transfer::constant) cell<type>(r, y) = constant_value<Native<type>>(frame.constants[x]);
   else if constexpr (op == transfer::copy) cell<type>(r, y) = cell<type>(r, x);
   else if constexpr (together == 0) execute<op, types>(r, registers);
-  else
-    apply_together<AppliedAs<op, types>, together>(cell<type>(r, y), cell<type>(r, y + 1), cell<type>(r, y + 2),
-                                                   cell<type>(r, together == 4 ? y + 3 : y));
+  else if constexpr (AppliedAs<op, types>::arity == 1) apply_together<AppliedAs<op, types>, together, type>(r, y, x);
+  else apply_together<AppliedAs<op, types>, together, type>(r, y, x, int(registers >> 32 & 0xffff));
 }
 
 template <class Source, int action, class Positions = UpTo<scalar_code<Source>.runs[action].count>>

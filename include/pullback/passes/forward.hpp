@@ -70,6 +70,9 @@ class Forward : public Sweep {
     bool (*visit)(Forward&, int step);
   };
 
+  // The zeros that a loop's tangents start from are masked, unless the caller has another way for results that are NaN.
+  bool guards_loops = true;
+
   // Such a sweep waits for `stop_at` or `finish`.
   struct Paused {};
 

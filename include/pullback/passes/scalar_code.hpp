@@ -2,6 +2,7 @@
 // values at once, and only what other actions read goes through the machine's memory.
 #pragma once
 
+#include "pullback/passes/abreast.hpp"
 #include "pullback/passes/instructions.hpp"
 #include "pullback/passes/schedule.hpp"
 
@@ -21,10 +22,10 @@ struct ScalarRun {
   int registers[type_count];
 };
 
-// N is the program's size. A step takes at most three loads, itself and a store.
+// N is the program's size. A step takes at most three loads, itself and a store, and three more in a pack.
 template <unsigned N>
 struct ScalarCode {
-  Instruction at[5 * N]{};
+  Instruction at[8 * N]{};
   ScalarRun runs[N]{};  // by action
   std::int64_t constants[N]{};
   int constant_count = 0;
@@ -38,12 +39,14 @@ class ScalarCoder {
   // From the last action to the first, since a run stores what later ones have loaded.
   constexpr ScalarCoder(const Program& program, const Placement* places, const Action* actions, int action_count,
                         const int* order)
-      : steps_(program.steps), operands_(program.operands), places_(places) {
+      : program_(program), steps_(program.steps), operands_(program.operands), places_(places) {
     for (int action = action_count - 1; action >= 0; --action) {
       if (actions[action].sort != Action::scalars) continue;
       run_ = &code.runs[action], action_ = action + 1;
       run_->first = size_;
-      add_run(order + actions[action].first, actions[action].count);
+      // Only a loop's body has steps that are marked to go abreast.
+      const int* ids = order + actions[action].first;
+      if (steps_[ids[0]].scope == 0 || !add_abreast(ids, actions[action].count)) add_run(ids, actions[action].count);
       run_->count = size_ - run_->first;
     }
   }
@@ -63,6 +66,42 @@ class ScalarCoder {
       if ((steps_[ids[k]].traits & trait::costly) != 0) costly += int(is_library_function(steps_[ids[k]]));
     if (costly >= 3 && add_in_packs(ids, count)) return;
     for (int k = 0; k < count; ++k) add_instruction(ids[k]);
+  }
+
+  // The scalars come first, and then the packs, each in consecutive registers.
+  constexpr bool add_abreast(const int* ids, int count) {
+    bool some = false;
+    for (int k = 0; k < count && !some; ++k) some = steps_[ids[k]].op->id == hash_of<Abreast>();
+    if (!some) return false;
+    const Quartets quartets(program_, places_, ids, count,
+                            [this](int id) { return residences_[id].loaded || places_[id].stored; });
+    add_run(quartets.scalars.begin(), quartets.scalars.size());
+    List<int> firsts(quartets.all.size());  // plus one
+    const auto first_register = [&](int number) {
+      const Quartet& quartet = quartets.all[number];
+      const Type type = steps_[quartet.ids[0]].type;
+      if (firsts[number] != 0) return firsts[number] - 1;
+      const int first = run_->registers[int(type)];
+      run_->registers[int(type)] += abreast_count;
+      for (int k = 0; k < abreast_count && !quartet.computed; ++k) {
+        if (residences_[quartet.ids[k]].action != action_) fetch(quartet.ids[k]);
+        add_move(transfer::copy, type, first + k, residences_[quartet.ids[k]].number);
+      }
+      return (firsts[number] = first + 1) - 1;
+    };
+    for (const int number : quartets.order) {
+      const Quartet& quartet = quartets.all[number];
+      const Step& step = steps_[quartet.ids[0]];
+      auto registers = std::uint64_t(first_register(number));
+      for (int i = 0; i < step.count; ++i) registers |= std::uint64_t(first_register(quartet.operands[i])) << 16 * (i + 1);
+      code.at[size_++] = {step.op->id, std::uint32_t(step.type) | abreast_count << together_shift, registers};
+    }
+    for (const int root : quartets.roots) {
+      const int first = first_register(quartets.all[root].operands[0]);
+      for (int k = 0; k < abreast_count; ++k)
+        if (const int id = quartets.all[root].ids[k]; residences_[id].action != action_) define(id, first + k);
+    }
+    return true;
   }
 
   constexpr void add_move(Name op, Type type, int to, int from) {
@@ -154,11 +193,12 @@ class ScalarCoder {
     }
     const std::uint32_t flags =
         std::uint32_t(ids.size()) << together_shift | (packs_++ < most_inlined ? 0 : out_of_line);
-    code.at[size_++] = {step.op->id, std::uint32_t(step.type) | flags, std::uint64_t(first)};
+    code.at[size_++] = {step.op->id, std::uint32_t(step.type) | flags, std::uint64_t(first) * 0x10001};
     for (int k = 0; k < ids.size(); ++k) define(ids[k], first + k);
     return true;
   }
 
+  const Program& program_;
   const Step* steps_;
   const int* operands_;
   const Placement* places_;

@@ -2,9 +2,23 @@
 // carries all their tangents and computes the state once.
 #pragma once
 
+#include "pullback/passes/abreast.hpp"
 #include "pullback/scopes/loop.hpp"
 
 namespace pullback::detail {
+
+// The tangents of one value in each direction, marked to go in packs if they are scalars.
+template <Handle V>
+constexpr Values marked_abreast(V like, Values tangents) {
+  for (int first = 0; like.rank() == 0 && first + 1 < tangents.size(); first += abreast_count) {
+    const int last = first + abreast_count < tangents.size() ? first + abreast_count : tangents.size();
+    V all;
+    for (int d = first; d < last; ++d) all = sum_of_present(all, V(tangents[d]));
+    all = stop_gradient(all);
+    for (int d = first; d < last; ++d) tangents[d] = map<Abreast>(V(tangents[d]), all).with_mask(tangents[d].masked);
+  }
+  return tangents;
+}
 
 template <Handle V>
 class Directions {
@@ -16,9 +30,10 @@ class Directions {
     for (const Forward* sweep : sweeps_) delete sweep;
   }
 
-  constexpr void add(Builder* builder, const Values& variables, const Values& tangents, const Values& results,
+  constexpr Forward& add(Builder* builder, const Values& variables, const Values& tangents, const Values& results,
                      bool repeats, Forward::Override override = {}) {
     sweeps_.push(new Forward(Forward::Paused{}, builder, variables, tangents, results, repeats, override));
+    return *sweeps_.back();
   }
   constexpr const Forward& operator[](int k) const { return *sweeps_[k]; }
 

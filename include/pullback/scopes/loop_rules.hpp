@@ -180,83 +180,141 @@ constexpr void pull_loop(Reverse& reverse, V end) {
   LoopPullback<V>(reverse, end).run();
 }
 
-// One copy of the loop serves all these sweeps.
+// One copy of a loop for several forward sweeps.
+template <Handle V>
+class LoopPushforward {
+ public:
+  constexpr LoopPushforward(const List<Forward*>& sweeps, V end)
+      : sweeps_(sweeps), end_(end), body_(end.input(0), end.id) {
+    int last = 0;
+    for (const Forward* sweep : sweeps) last = sweep->end() > last ? sweep->end() : last;
+    for (const Value& y : projections_of(end, last))
+      if (active_in(y) > 0 && (y.is<Final>() || y.is<History>())) moving_.push(y), body_.require(y.input(1));
+  }
+
+  constexpr void run() {
+    if (moving_.empty()) return;
+    carries_ = require_recurrence(body_, [](Value /*carry*/) { return true; });
+    captures_.add(body_, [this](Value x) { return pushed_in(x) > 0; });
+    captures_.apply(body_);
+    abreast_ = may_go_abreast();
+    List<Values> tangents = first_tangents();
+
+    const V loop = open_loop(V(trips_of(end_)), end_.input(0).attribute() == Loop::only_sums && !abreast_);
+    for (const Value& x : body_.parameters())
+      if (x.is<Counter>()) body_.replace(x, counter_of(loop));
+    Values variables = captures_.variables;
+    const int captured = variables.size();
+    Values states;
+    for (const Value& state : carries_) {
+      states.push(carry(loop, state.input(1)));
+      variables.push(active_in(state) > 0 ? whole_variable(V(states.back())) : states.back());
+      body_.replace(state, variables.back());
+    }
+    // As a constant, a capture's tangent would simplify each direction's steps in another way.
+    for (int k = 0; k < variables.size(); ++k) {
+      if (k < captured && (!abreast_ || variables[k].rank() > 0)) continue;
+      for (Value& t : tangents[k]) {
+        if (t) t = carry(loop, t).with_mask((t.masked || abreast_) && sweeps_[0]->guards_loops);
+        if (t && k < captured) set_next(V(t), t);
+      }
+    }
+    body_.run();
+    Values results;
+    for (const Value& state : carries_) results.push(body_(body_.back_edge(state).input(1)));
+    for (const Value& y : moving_) results.push(body_(y.input(1)));
+    Directions<V> inner;
+    for (int d = 0; d < sweeps_.size(); ++d) {
+      Values own;
+      for (const Values& each : tangents) own.push(each[d]);
+      inner.add(end_.builder, variables, own, results, sweeps_[d]->repeats(), sweeps_[d]->override()).guards_loops =
+          sweeps_[d]->guards_loops;
+    }
+    inner.run(loop);
+
+    for (int k = 0; k < carries_.size(); ++k) {
+      set_next(V(states[k]), results[k]);
+      if (active_in(carries_[k]) == 0) continue;
+      const Values next = tangents_of(results[k], inner);
+      for (int d = 0; d < sweeps_.size(); ++d)
+        if (const V state = tangents[captured + k][d]) set_next(state, next[d]);
+    }
+    List<Values> sources;
+    for (int n = 0; n < moving_.size(); ++n) {
+      if (moving_[n].is<Final>()) sources.push(tangents[captured + carries_.find(moving_[n].input(1))]);
+      else sources.push(tangents_of(results[carries_.size() + n], inner));
+    }
+    project(close_loop(loop), sources);
+  }
+
+ private:
+  // In how many of the sweeps.
+  constexpr int active_in(Value x) const {
+    int count = 0;
+    for (const Forward* sweep : sweeps_) count += int(sweep->is_active(x.id));
+    return count;
+  }
+  constexpr int pushed_in(Value x) const {
+    int count = 0;
+    for (const Forward* sweep : sweeps_) count += int(bool(sweep->tangent(x)));
+    return count;
+  }
+
+  // To share packs, all directions must take the same steps, so each gets zeros for the tangents that it lacks.
+  constexpr bool may_go_abreast() const {
+    bool may = sweeps_.size() > 2;
+    for (const Value& x : captures_.originals)
+      may = may && !is_complex(x.type()) && (x.rank() == 0 || pushed_in(x) == sweeps_.size());
+    for (const Value& x : carries_) may = may && !is_complex(x.type()) && (x.rank() == 0 || active_in(x) == 0);
+    return may;
+  }
+
+  // Of each capture and then of each carry, in each direction.
+  constexpr List<Values> first_tangents() const {
+    List<Values> all;
+    const auto add = [&](V x, const auto& is_needed) {
+      all.push({});
+      for (const Forward* sweep : sweeps_)
+        all.back().push(sweep->tangent(x) || !is_needed(*sweep) ? sweep->tangent(x) : zeros_like(x).with_mask(true));
+    };
+    for (const Value& x : captures_.originals) add(x, [this](const Forward& /*sweep*/) { return abreast_; });
+    for (const Value& state : carries_)
+      add(state.input(1), [&](const Forward& sweep) { return abreast_ ? active_in(state) > 0 : sweep.is_active(state.id); });
+    return all;
+  }
+
+  constexpr Values tangents_of(V x, const Directions<V>& inner) const {
+    Values each;
+    for (int d = 0; d < sweeps_.size(); ++d) each.push(inner[d].tangent_or_zeros(x));
+    if (abreast_) return marked_abreast(x, each);
+    return each;
+  }
+
+  constexpr void project(V done, const List<Values>& sources) const {
+    for (int n = 0; n < moving_.size(); ++n) {
+      const Value y = moving_[n];
+      for (int d = 0; d < sweeps_.size(); ++d) {
+        if (!sweeps_[d]->is_active(y.id)) continue;
+        const Value source = sources[n][d];
+        const Value tangent =
+            y.is<Final>() ? final_of(done, source) : history_of(done, source, outer_shape(y, done.input(0)).from(1));
+        sweeps_[d]->set(y, tangent.with_mask(source.masked));
+      }
+    }
+  }
+
+  const List<Forward*>& sweeps_;
+  V end_;
+  Clone body_;
+  Values moving_;
+  Values carries_;
+  Captures captures_;
+  bool abreast_ = false;
+};
+
 template <Handle V>
 constexpr void push_loop(const List<Forward*>& sweeps, V end) {
-  const auto in_any = [&](const auto& holds) {
-    for (const Forward* sweep : sweeps)
-      if (holds(*sweep)) return true;
-    return false;
-  };
-  const auto is_active = [&](Value x) { return in_any([x](const Forward& sweep) { return sweep.is_active(x.id); }); };
-  int last = 0;
-  for (const Forward* sweep : sweeps) last = sweep->end() > last ? sweep->end() : last;
-  Clone body(end.input(0), end.id);
-  Values moving;
-  for (const Value& y : projections_of(end, last))
-    if (is_active(y) && (y.is<Final>() || y.is<History>())) moving.push(y), body.require(y.input(1));
-  if (moving.empty()) return;
-  const Values carries = require_recurrence(body, [](Value /*carry*/) { return true; });
-  Captures captures;
-  captures.add(body, [&](Value x) { return in_any([x](const Forward& sweep) { return bool(sweep.tangent(x)); }); });
-  captures.apply(body);
-
-  // For each sweep: those of the captures, and then those of the carries.
-  List<Values> tangents(sweeps.size());
-  const int captured = captures.variables.size();
-  for (int d = 0; d < sweeps.size(); ++d) {
-    for (const Value& x : captures.originals) tangents[d].push(sweeps[d]->tangent(x));
-    for (const Value& state : carries) {
-      const Value first = sweeps[d]->tangent(state.input(1));
-      tangents[d].push(first || !sweeps[d]->is_active(state.id) ? first : zeros_like(V(state.input(1))).with_mask(true));
-    }
-  }
-
-  const V loop = open_loop(V(trips_of(end)), end.input(0).attribute() == Loop::only_sums);
-  Values variables = captures.variables;
-  Values states;
-  for (const Value& x : body.parameters())
-    if (x.is<Counter>()) body.replace(x, counter_of(loop));
-  for (int k = 0; k < carries.size(); ++k) {
-    states.push(carry(loop, carries[k].input(1)));
-    for (Values& own : tangents)
-      if (Value& first = own[captured + k]) first = carry(loop, first).with_mask(first.masked);
-    variables.push(is_active(carries[k]) ? whole_variable(V(states[k])) : states[k]);
-    body.replace(carries[k], variables.back());
-  }
-  body.run();
-  Values results;
-  for (const Value& state : carries) results.push(body(body.back_edge(state).input(1)));
-  for (const Value& y : moving) results.push(body(y.input(1)));
-  Directions<V> inner;
-  for (int d = 0; d < sweeps.size(); ++d)
-    inner.add(end.builder, variables, tangents[d], results, sweeps[d]->repeats(), sweeps[d]->override());
-  inner.run(loop);
-
-  for (int k = 0; k < carries.size(); ++k) set_next(V(states[k]), results[k]);
-  List<Values> sources(sweeps.size());
-  for (int d = 0; d < sweeps.size(); ++d) {
-    for (int k = 0; k < carries.size(); ++k)
-      if (const V state = tangents[d][captured + k]) set_next(state, inner[d].tangent_or_zeros(results[k]));
-    for (int n = 0; n < moving.size(); ++n) {
-      const Value y = moving[n];
-      sources[d].push(!sweeps[d]->is_active(y.id) ? Value{}
-                      : y.is<Final>()             ? tangents[d][captured + carries.find(y.input(1))]
-                                                  : inner[d].tangent_or_zeros(results[carries.size() + n]));
-    }
-  }
-  const V done = close_loop(loop);
-
-  for (int d = 0; d < sweeps.size(); ++d) {
-    for (int n = 0; n < moving.size(); ++n) {
-      const Value y = moving[n];
-      const Value source = sources[d][n];
-      if (!source) continue;
-      const Value tangent =
-          y.is<Final>() ? final_of(done, source) : history_of(done, source, outer_shape(y, loop).from(1));
-      sweeps[d]->set(y, tangent.with_mask(source.masked));
-    }
-  }
+  LoopPushforward<V>(sweeps, end).run();
 }
 
 }  // namespace pullback::detail

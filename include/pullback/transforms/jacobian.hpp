@@ -81,12 +81,32 @@ class JacobianMatrix {
     int steps = 0;
     for (int id = active.first(); id < active.end(); ++id) steps += int(active[id]);
     if (2 * steps * xs.size() > most_unrolled_steps) return false;
+    // A derivative around this one could meet an infinite slope that no entry shows.
+    bool guards = xs.size() == 1;
+    for (int id = 1; id < active.first(); ++id) guards = guards || V{builder_, id}.template is<Variable>();
     Directions<V> columns;
-    for (const Value& x : xs) columns.add(builder_, {x}, {constant(x, 1)}, ys, xs.size() > 1);
+    for (const Value& x : xs) columns.add(builder_, {x}, {constant(x, 1)}, ys, xs.size() > 1).guards_loops = guards;
     columns.run({builder_, active.first()});
     for (const Value& y : ys)
       for (int k = 0; k < xs.size(); ++k) entries_.push(converted(V(columns[k].tangent_or_zeros(y)), type_));
+    if (!guards) mend_entries();
     return true;
+  }
+
+  // Guarding each product of a zero and a slope doubles a loop's time, and without guards the only harm is a NaN. So
+  // the matrix is computed again, with guards, if it has one.
+  constexpr void mend_entries() {
+    V total;
+    for (const V entry : entries_) total = sum_of_present(total, entry.with_mask(false));
+    Choice<V> choice(map<IsNan>(total));
+    for (const bool again : {true, false}) {
+      const Value branch = enter<Branch>(total, {});
+      if (again) choice.add(branch, elements_of(V(looped(false)), entries_.size()));
+      else choice.add(branch, entries_);
+      leave(branch);
+    }
+    choice.close();
+    for (int k = 0; k < entries_.size(); ++k) entries_[k] = choice.merged(k, {});
   }
 
   // Gives up once the sweeps so far show that all would take too many steps.
