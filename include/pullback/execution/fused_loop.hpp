@@ -30,7 +30,10 @@ struct FusedLoop {
   static constexpr LoopLayout<unsigned(members.count)> code{program, Machine::plan.places,
                                                             Machine::plan.order + members.first};
   static constexpr int rank = program.steps[code.domain].rank;
-  static constexpr int capacity = code.staged.count <= 4 ? largest_block : code.staged.count <= 12 ? 512 : code.staged.count <= 48 ? 128 : 64;
+  static constexpr int capacity = code.staged.count <= 4    ? largest_block
+                                  : code.staged.count <= 12 ? 512
+                                  : code.staged.count <= 48 ? 128
+                                                            : 64;
   static constexpr bool out_of_line =
       Machine::plan.places[program.steps[Machine::plan.order[members.first]].scope].out_of_line;
 

@@ -26,7 +26,7 @@ struct Quartet {
   int operands[2];  // quartets, if it is computed in a pack and not put together from scalars
   bool computed;
   int level;  // the longest way to a root
-  int next;  // another quartet with the same first step, plus one
+  int next;   // another quartet with the same first step, plus one
 };
 
 class Quartets {

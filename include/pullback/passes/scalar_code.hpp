@@ -93,7 +93,8 @@ class ScalarCoder {
       const Quartet& quartet = quartets.all[number];
       const Step& step = steps_[quartet.ids[0]];
       auto registers = std::uint64_t(first_register(number));
-      for (int i = 0; i < step.count; ++i) registers |= std::uint64_t(first_register(quartet.operands[i])) << 16 * (i + 1);
+      for (int i = 0; i < step.count; ++i)
+        registers |= std::uint64_t(first_register(quartet.operands[i])) << 16 * (i + 1);
       code.at[size_++] = {step.op->id, std::uint32_t(step.type) | abreast_count << together_shift, registers};
     }
     for (const int root : quartets.roots) {

@@ -31,7 +31,7 @@ class Directions {
   }
 
   constexpr Forward& add(Builder* builder, const Values& variables, const Values& tangents, const Values& results,
-                     bool repeats, Forward::Override override = {}) {
+                         bool repeats, Forward::Override override = {}) {
     sweeps_.push(new Forward(Forward::Paused{}, builder, variables, tangents, results, repeats, override));
     return *sweeps_.back();
   }

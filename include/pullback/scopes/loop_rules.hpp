@@ -279,7 +279,8 @@ class LoopPushforward {
     };
     for (const Value& x : captures_.originals) add(x, [this](const Forward& /*sweep*/) { return abreast_; });
     for (const Value& state : carries_)
-      add(state.input(1), [&](const Forward& sweep) { return abreast_ ? active_in(state) > 0 : sweep.is_active(state.id); });
+      add(state.input(1),
+          [&](const Forward& sweep) { return abreast_ ? active_in(state) > 0 : sweep.is_active(state.id); });
     return all;
   }
 

@@ -279,7 +279,8 @@ class Batch {
     for (int axis = first; axis < table.rank(); ++axis) {
       V start = gathers ? integer(builder_, 0) : copy(x.input(1 + axis - first));
       // What computed this position has seen stand-ins.
-      if (mask && !gathers && plan_.varies(x.input(1 + axis - first)) && !x.input(1 + axis - first).template is<Within>())
+      if (mask && !gathers && plan_.varies(x.input(1 + axis - first)) &&
+          !x.input(1 + axis - first).template is<Within>())
         start = where(mask, start, -1);
       position[axis] = start;
       batched = batched || start.rank() > 0;
@@ -310,7 +311,8 @@ class Batch {
     const V table = copy(x.input(0));
     Values shape = batch_shape(x);
     starts[0] = integer(builder_, 0), shape[0] = table.extent(0);
-    return gather_slices(V(has_shape(table, shape) ? table : take<Slice>(table, starts, shape, x.attribute() - 1)), ids);
+    return gather_slices(V(has_shape(table, shape) ? table : take<Slice>(table, starts, shape, x.attribute() - 1)),
+                         ids);
   }
 
   constexpr V lifted(V x) const {
@@ -405,7 +407,9 @@ class Batch {
     const V a = inputs[0];
     const std::int64_t order = x.attribute() & matrix_flag::order;
     if (!a.template is<Columns>() || (order != 2 && order != 3)) return with_inputs(x, inputs, {count_});
-    const auto minor = [a](int p, int q, int r, int s) { return V(a.input(p)) * a.input(s) - V(a.input(q)) * a.input(r); };
+    const auto minor = [a](int p, int q, int r, int s) {
+      return V(a.input(p)) * a.input(s) - V(a.input(q)) * a.input(r);
+    };
     const V expansion = order == 2 ? minor(0, 1, 2, 3)
                                    : V(a.input(0)) * minor(4, 5, 7, 8) + V(a.input(1)) * minor(5, 3, 8, 6) +
                                          V(a.input(2)) * minor(3, 4, 6, 7);

@@ -242,9 +242,9 @@ class BatchPlan {
       return varies(x.inputs().back()) ? BatchRule::lifted : refuse(x);
     }
     if (is_one_of<Put<Slice>, ScatterAdd>(x)) return any_varies(x, 2) ? refuse(x) : BatchRule::lifted;
-    const bool lifts = x.has(kind::reduction) ||
-                       is_one_of<Variable, StopGradient, Surrogate, Fill, Broadcast, Permute, Flip, Reshape, Gather,
-                                 Take<Diagonal>, Put<Diagonal>, Norm, Recurrence, FoldMatrix>(x);
+    const bool lifts =
+        x.has(kind::reduction) || is_one_of<Variable, StopGradient, Surrogate, Fill, Broadcast, Permute, Flip, Reshape,
+                                            Gather, Take<Diagonal>, Put<Diagonal>, Norm, Recurrence, FoldMatrix>(x);
     return lifts ? BatchRule::lifted : refuse(x);
   }
 

@@ -175,7 +175,8 @@ class JacobianMatrix {
     const Activity active(builder_, variable_steps(x_.leaves), end_of(y_.leaves));
     for (int id = active.first(); id < active.end(); ++id) {
       const V x{builder_, id};
-      if (active[id] && is_one_of<MatVec, VecMat>(x) && !active[x.input(x.template is<MatVec>() ? 0 : 1).id]) return true;
+      if (active[id] && is_one_of<MatVec, VecMat>(x) && !active[x.input(x.template is<MatVec>() ? 0 : 1).id])
+        return true;
     }
     return false;
   }
@@ -223,7 +224,7 @@ struct Blocks {
   static constexpr Value close(V variables, V results) {
     constexpr bool may_batch = FlatForm<Xs>::size == dynamic || FlatForm<Ys>::size == dynamic;
     const JacobianMatrix<V, may_batch> matrix({results.inputs(), FlatForm<Ys>::tensors},
-                                   {variables.inputs(), FlatForm<Xs>::tensors}, type, symmetric);
+                                              {variables.inputs(), FlatForm<Xs>::tensors}, type, symmetric);
     return [&]<int... n>(std::integer_sequence<int, n...>) {
       return bundle(results.builder, {matrix.template block<Form<n>>(
                                          leaf_count<Ys, n / across>(), leaf_count<Ys, n / across + 1>(),

@@ -11,8 +11,8 @@ namespace pullback::detail {
 struct TermGroup {
   Value terms;
   Value weight;
-  Values shape;      // of one variable of all the terms
-  Values steps;      // between the selections and the terms, in order
+  Values shape;  // of one variable of all the terms
+  Values steps;  // between the selections and the terms, in order
   Values selections;
 };
 

@@ -239,7 +239,8 @@ class SparseJacobian<F, sort, Chosen<Which...>> {
   template <class... A>
   static void assemble(const auto& sums, Workspace& work, auto& result, const A&... arguments) {
     auto& assembly = work.attached<AssemblyFor<SparseJacobian, SignatureOf<A...>>>();
-    evaluate_into(sums, work, assembly.sums, std::bit_cast<Index>(static_cast<Assembly<int>*>(&assembly)), arguments...);
+    evaluate_into(sums, work, assembly.sums, std::bit_cast<Index>(static_cast<Assembly<int>*>(&assembly)),
+                  arguments...);
     give_pattern(result, assembly.pattern.size(), assembly.pattern);
     assembly.write(result.valuePtr(), assembly.sums.data());
   }

@@ -109,7 +109,7 @@ class TermHessians {
     }
   }
 
-  constexpr V positions_of(V x) {  // NOLINT(misc-no-recursion)
+  constexpr V positions_of(V x) {                  // NOLINT(misc-no-recursion)
     const bool is_old = x.id < positions_.size();  // Otherwise it is a column of a selection.
     if (is_old && !terms_.is_active(x)) return fill(V(integer(builder_, 0)), x.shape());
     if (is_old && positions_[x.id]) return positions_[x.id];
@@ -196,7 +196,8 @@ class TermHessians {
     for (const int i : kept) {
       for (const int j : kept) {
         const V entry = entries[math::min(i, j) * count + math::max(i, j)];
-        const V is_free = map<And>(V(greater(V(positions[math::min(i, j)]), 0)), V(greater(V(positions[math::max(i, j)]), 0)));
+        const V is_free =
+            map<And>(V(greater(V(positions[math::min(i, j)]), 0)), V(greater(V(positions[math::max(i, j)]), 0)));
         square.push(entry ? where(is_free, converted(entry, type), 0) : zero);
       }
     }
@@ -209,7 +210,8 @@ class TermHessians {
     const V negative = batch_product(scaled, transposed(vectors), shape.slice(0, 1));
     for (int i = 0; i < kept.size(); ++i)
       for (int j = i; j < kept.size(); ++j)
-        entries[kept[i] * count + kept[j]] = V(square[i * kept.size() + j]) - V(column_of(negative, i * kept.size() + j));
+        entries[kept[i] * count + kept[j]] =
+            V(square[i * kept.size() + j]) - V(column_of(negative, i * kept.size() + j));
   }
 
   Builder* builder_;

@@ -27,7 +27,8 @@ constexpr Value iota(Handle auto count) { return add_step<Iota>(count.builder, T
 // The index of element k, row by row, in a fixed shape.
 constexpr List<Index> index_in(const Values& shape, Index k) {
   List<Index> index(shape.size());
-  for (int axis = shape.size() - 1; axis >= 0; k /= shape[axis--].attribute()) index[axis] = k % shape[axis].attribute();
+  for (int axis = shape.size() - 1; axis >= 0; k /= shape[axis--].attribute())
+    index[axis] = k % shape[axis].attribute();
   return index;
 }
 
