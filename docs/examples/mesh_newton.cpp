@@ -45,7 +45,8 @@ Eigen::Matrix2Xd washer(double angle, double wobble) {
   for (int ring = 0; ring < rings; ++ring) {
     const double out = ring / (rings - 1.0);
     for (int spoke = 0; spoke < spokes; ++spoke) {
-      const double turn = 2 * pi * spoke / spokes + angle * (1 - out) + wobble * out * (1 - out) * std::sin(spoke * 2.0);
+      const double turn =
+          2 * pi * spoke / spokes + angle * (1 - out) + wobble * out * (1 - out) * std::sin(spoke * 2.0);
       points.col(vertex(ring, spoke)) = (0.4 + 0.6 * out) * Eigen::Vector2d(std::cos(turn), std::sin(turn));
     }
   }

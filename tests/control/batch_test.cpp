@@ -64,6 +64,7 @@ TEST_CASE("the side of a branch that an item does not take leaks no NaN") {
   };
   STATIC_REQUIRE(pb::hvp(roots)(std::array{4.0, 0.0, 0.25}, std::array{1.0, 1.0, 1.0}) == std::array{0.375, 0.0, 1.5});
   CHECK(pb::hvp(roots)(vector_of({4, 0, -1}), vector_of({1, 1, 1})) == vector_of({0.375, 0, 0}));
+  CHECK(pb::check_finite(pb::grad(roots))(vector_of({4, -1})) == vector_of({3, -1}));
   const std::string steps = pb::show(pb::hvp(roots), shared, shared);
   CHECK(steps.find("fused loop") == steps.rfind("fused loop"));
 }
@@ -71,7 +72,7 @@ TEST_CASE("the side of a branch that an item does not take leaks no NaN") {
 TEST_CASE("checks throw only for the items that reach them") {
   constexpr auto body = [](auto p, auto x, auto k) {
     const auto nothing = [&] { return x(0); };
-    const auto read = [&] { return p(k) * x(60 / (k + 1) % 3); };
+    const auto read = [&] { return p(k) * p(pb::stack(k, k / 2)).sum() * x(60 / (k + 1) % 3); };
     const auto beyond = [&] { return p(8) * x(2); };
     return pb::select_case(pb::where(k == -1, 0, pb::where(k == 100, 2, 1)), std::tuple{nothing, read, beyond});
   };
@@ -107,6 +108,15 @@ TEST_CASE("gathers and small solves go along, and a singular matrix in another b
   CHECK_THROWS_AS(batched(body, VectorXd::Zero(6).eval(), x, ids), pb::NumericError);
   ids(30, 1) = -1;
   CHECK_THROWS_AS(batched(body, shared, x, ids), pb::IndexError);
+}
+
+TEST_CASE("a choice that all items share runs one branch, and a shared matrix solves for all at once") {
+  constexpr auto body = [](auto A, auto x) {
+    return pb::cond(A(0, 0) > 0, [&] { return A.llt().solve(x); }, [&] { return pb::cumsum(x); });
+  };
+  const MatrixXd A = random_matrix(6, 6) + 7 * MatrixXd::Identity(6, 6);
+  CHECK(agrees(body, A, random_matrix(9, 6)));
+  CHECK(agrees(body, MatrixXd(-A), random_matrix(9, 6)));
 }
 
 TEST_CASE("a mapped determinant still pivots where its expansion would overflow") {

@@ -96,6 +96,20 @@ TEST_CASE("a chain has three colours, and a hub adds one") {
   CHECK(arrow.probes < 150);
 }
 
+TEST_CASE("long rows of a Jacobian take one pass each") {
+  // One pass for each of their entries would take hours.
+  constexpr int n = 300'000;
+  const auto jacobian = pb::sparse_jacobian(
+      [](auto x) { return pb::concat(x.squaredNorm(), sqrt(x.array()).matrix(), x.tail(x.size() / 2).sum()); });
+  const VectorXd x = VectorXd::LinSpaced(n, 0, n - 1);
+  const Eigen::SparseMatrix<double, Eigen::RowMajor> got = jacobian(x);
+  CHECK(got.nonZeros() == 2 * n + n / 2);
+  CHECK(Eigen::RowVectorXd(got.row(0)) == 2 * x.transpose());
+  CHECK(got.coeff(1, 0) == INFINITY);
+  CHECK(got.coeff(17, 16) == 0.125);
+  CHECK(got.row(n + 1).rightCols(n / 2).sum() == n / 2.0);
+}
+
 TEST_CASE("a Jacobian has columns for several arguments and rows for several results") {
   const auto jacobian = pb::sparse_jacobian<0, 1>([](auto X, auto s, auto v) {
     return std::tuple{X * v, X.rowwise().maxCoeff(), pb::where(s > 0, sqrt(s), X(0, 1)), X.colwise().norm()};

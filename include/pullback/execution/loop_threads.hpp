@@ -46,20 +46,21 @@ struct LoopThreads {
                     std::integer_sequence<int, k...> /*sinks*/) {
     [[maybe_unused]] auto context = m.template context<code.domain>();
     const std::tuple spare{context.template scratch<Native<program.steps[code.sinks[k].step].type>>(
-        (parts - 1) * m.template get<code.sinks[k].step>().size())...};
+        head_of(k) == k ? (parts - 1) * m.template get<code.sinks[k].step>().size() : 0)...};
     [[maybe_unused]] const auto share = [&]<int n>(int part) {
       auto y = m.template get<code.sinks[n].step>();
-      y.data = std::get<n>(spare) + (part - 1) * y.size();
+      y.data = std::get<head_of(n)>(spare) + (part - 1) * y.size();
       return y;
     };
     Totals each[max_parts];
     run_parts(m.memory.threads(), parts, [&](int part) {
       Memory memory(m.memory.workspace(), Memory::Shared{});
       Machine own(m, memory, m.stack);
-      if (part > 0)
-        (fill_array(own.template result<code.sinks[k].step>() = share.template operator()<k>(part),
-                    neutral<code.sinks[k].step>()),
+      if (part > 0) {
+        ((own.template result<code.sinks[k].step>() = share.template operator()<k>(part)), ...);
+        ((head_of(k) == k ? fill_array(own.template get<code.sinks[k].step>(), neutral<code.sinks[k].step>()) : void()),
          ...);
+      }
       Block<Loop::rank> range = whole;
       range.start = part_start(part, parts, whole.count, unit);
       range.count = part_start(part + 1, parts, whole.count, unit) - range.start;
@@ -70,9 +71,18 @@ struct LoopThreads {
     for (int part = 0; part < parts; ++part) {
       LoopBody<Loop, width>::merge(totals, each[part]);
       if (part > 0)
-        (merge_share<code.sinks[k].step>(m.template get<code.sinks[k].step>(), share.template operator()<k>(part)),
+        ((head_of(k) == k ? merge_share<code.sinks[k].step>(m.template get<code.sinks[k].step>(),
+                                                            share.template operator()<k>(part))
+                          : void()),
          ...);
     }
+  }
+
+  // The first of the sinks that add into one array with sink k.
+  static consteval int head_of(int k) {
+    for (int n = k - 1; n >= 0 && is_chained(program, Machine::plan.places, code.sinks[k].step); --n)
+      if (code.sinks[n].step == Machine::input(code.sinks[k].step, 1)) k = n;
+    return k;
   }
 
   // A sink that is no reduction adds up what it takes.

@@ -78,12 +78,18 @@ class Colouring {
   Lists<Int> seeds;          // the columns of each colour
   Lists<Int> targets;        // the entries that each colour's product gives
   std::vector<Int> sources;  // for each of those, the row of the product that holds it
+  // The long rows of a matrix that is not symmetric have no colours. Each is a product of its own, from the left.
+  std::vector<Int> long_rows;
+  Lists<Int> long_row_columns;
+  std::vector<Int> long_row_targets;
 
   // Shows which rows depend on some columns: those are NaN in `seed`, and the rows then are NaN in what `run` returns.
   struct Probe {
     double* seed;
     const double* (*run)(void* state);
     void* state;
+    // If it is there, this returns NaN for the columns that one row depends on.
+    const double* (*run_back)(void* state, Index row) = nullptr;
   };
 
   Colouring() = default;
@@ -98,10 +104,11 @@ class Colouring {
     // A single column is probed too, since a row may not depend on it.
     for (width = std::max<Index>(width / 4, 1); width > 0; width /= 4) {
       refine(width, probe);
-      if (symmetric) set_hubs_aside();
+      if (symmetric || probe.run_back != nullptr) set_hubs_aside();
     }
     if (symmetric) colour_symmetric(probe);
     else seeds = colour_columns(pattern, rows_);
+    if (!symmetric) add_long_rows(probe);
     route(symmetric);
   }
 
@@ -147,8 +154,8 @@ class Colouring {
     pattern = std::move(finer);
   }
 
-  // A row of length k needs k colours, but in a symmetric matrix its own column gives it with one. So the longest rows
-  // become hubs, which the pattern leaves out until the end, if that at least halves the colours.
+  // A row of length k needs k colours, but one product gives it: from the left, or with its own column. So the longest
+  // rows become hubs, which the pattern leaves out until the end, if that at least halves the colours.
   void set_hubs_aside() {
     std::vector<Int> lengths(std::size_t(rows_), 0);
     for (const Int i : pattern.items) ++lengths[std::size_t(i)];
@@ -196,6 +203,35 @@ class Colouring {
         }
       }
     });
+    sort_columns();
+  }
+
+  void add_long_rows(const Probe& probe) {
+    for (Int i = 0; i < rows_; ++i) {
+      if (!is_hub(i)) continue;
+      const double* reached = probe.run_back(probe.state, i);
+      for (Int j = 0; j < cols_; ++j)
+        if (__builtin_isnan(reached[j])) long_row_columns.items.push_back(j);
+      check_size(pattern.items.size() + long_row_columns.items.size());
+      long_rows.push_back(i), long_row_columns.end_list();
+    }
+    if (long_rows.empty()) return;
+    pattern = Lists<Int>::of(cols_, [&](const auto& add) {
+      for (Int j = 0; j < cols_; ++j)
+        for (const Int i : pattern[j]) add(j, i);
+      for (Int k = 0; k < long_row_columns.size(); ++k)
+        for (const Int j : long_row_columns[k]) add(j, long_rows[std::size_t(k)]);
+    });
+    sort_columns();
+    for (Int k = 0; k < long_row_columns.size(); ++k) {
+      for (const Int j : long_row_columns[k]) {
+        const Int* entry = std::lower_bound(pattern[j].first, pattern[j].last, long_rows[std::size_t(k)]);
+        long_row_targets.push_back(Int(entry - pattern.items.data()));
+      }
+    }
+  }
+
+  void sort_columns() {
     for (Int j = 0; j < cols_; ++j)
       std::sort(pattern.items.begin() + pattern.start(j), pattern.items.begin() + pattern.start(j + 1));
   }
@@ -210,6 +246,7 @@ class Colouring {
         for (Int j = 0; j < cols_; ++j) {
           for (Int e = pattern.start(j); e < pattern.start(j + 1); ++e) {
             const Int i = pattern.items[std::size_t(e)];
+            if (!symmetric && is_hub(i)) continue;
             const bool mirrored = symmetric && (is_hub(i) == is_hub(j) ? i < j : is_hub(i));
             add(colours[std::size_t(mirrored ? i : j)], !gives_rows ? e : mirrored ? j : i);
           }

@@ -73,6 +73,7 @@ struct Builder : Program {
 
   int limit = INT_MAX;              // Past this many steps the program is useless, and long work ends early.
   bool compact = false;             // It unrolls less, since the program has proved too long.
+  bool watched = false;             // Every value will be checked, so a branch that is not taken must not run.
   Mistake mistake = Mistake::none;  // the first that lowering has met
 
   constexpr Builder() : Program{} {

@@ -5,7 +5,7 @@
 
 namespace pullback::detail {
 
-enum class Obstacle : std::uint8_t { none, no_rule, sizes, trips, branch, repeated, matrices };
+enum class Obstacle : std::uint8_t { none, no_rule, sizes, trips, branch, watched, repeated, matrices };
 
 // What follows the name of the op.
 constexpr const char* words_for(Obstacle obstacle) {
@@ -14,6 +14,7 @@ constexpr const char* words_for(Obstacle obstacle) {
                                    "has a size that differs between items",
                                    "is a loop whose count is not a constant of at most 256",
                                    "is in a branch, where only small fixed sizes can be masked",
+                                   "has branches, and pb::check_finite must see only the one that is taken",
                                    "would repeat a large array for every item",
                                    "gives each item a matrix that is too large for SIMD lanes"};
   return words[int(obstacle)];

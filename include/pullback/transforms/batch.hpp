@@ -69,6 +69,7 @@ class Batch {
       if (x.step().scope != scope.id || plan_.rule(id) == BatchRule::none) continue;
       builder_->label = x.step().label, builder_->deriving = x.step().derived;
       if (plan_.rule(id) == BatchRule::branches) add_branches(x, mask);
+      else if (plan_.rule(id) == BatchRule::choice) add_choice(x, mask);
       else if (x.has(kind::closer)) add_loop(x, mask);
       else set(x, added(x, mask));
     }
@@ -80,7 +81,7 @@ class Batch {
       case BatchRule::elementwise: return elementwise(x, mask);
       case BatchRule::list: return list(x);
       case BatchRule::within: return checked_start(x, mask);
-      case BatchRule::checked_ids: return checked_ids(x);
+      case BatchRule::checked_ids: return checked_ids(x, mask);
       case BatchRule::window: return window(x, mask);
       case BatchRule::rows: return rows(x);
       case BatchRule::lifted: return lifted(x);
@@ -106,6 +107,26 @@ class Batch {
       rest = both(rest, map<Not>(chooses(closer, k)));
     }
     add_scope(closer.input(last), rest);
+  }
+
+  constexpr void add_choice(V closer, V mask) {  // NOLINT(misc-no-recursion)
+    Values merges;
+    for (const Value& y : projections_of(closer, plan_.end()))
+      if (plan_.is_required(y.id)) merges.push(y);
+    Choice<V> choice(copy(closer.input(0)));
+    for (int k = 1; k < closer.step().count; ++k) {
+      const Value branch = enter<Branch>(closer, {});
+      add_scope(closer.input(k), mask);
+      Values results;
+      for (const Value& y : merges) results.push(plan_.varies(y) ? whole(y.input(k)) : copy(y.input(k)));
+      choice.add(branch, results);
+      leave(branch);
+    }
+    choice.close();
+    for (int n = 0; n < merges.size(); ++n) {
+      const Value y = merges[n];
+      set(y, plan_.varies(y) ? choice.merged(n, batch_shape(y)) : choice.merged(n, own_shape(y)));
+    }
   }
 
   constexpr V merged(V x) const {
@@ -261,10 +282,14 @@ class Batch {
     return add_step<WithinEach>(builder_, Type::i64, inputs, {count_}, x.attribute());
   }
 
-  constexpr V checked_ids(V x) const {
+  constexpr V checked_ids(V x, V mask) const {
+    const V end = copy(x.input(1));
     Values columns(column_count(x));
-    for (int k = 0; k < columns.size(); ++k)
-      columns[k] = CheckedIds::of(V(column_of(whole(x.input(0)), k)), copy(x.input(1)), Role(x.attribute()));
+    for (int k = 0; k < columns.size(); ++k) {
+      const V ids = column_of(whole(x.input(0)), k);
+      columns[k] = mask ? add_step<WithinEach>(Type::i64, {ids, integer(builder_, 1), end, mask}, {count_})
+                        : CheckedIds::of(ids, end, Role(x.attribute()));
+    }
     return from_columns(V(columns[0]), columns, batch_shape(x));
   }
 

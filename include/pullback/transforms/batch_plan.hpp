@@ -23,8 +23,9 @@ enum class BatchRule : std::uint8_t {
   product,      //
   factored,     // An op that takes batches of square matrices.
   result,       //
-  branches,     //
+  branches,     // A choice that differs between items.
   merge,        //
+  choice,       // One that they share.
   unrolled,     // An inner loop.
   carried,      // A longer one, whose state becomes a batch.
 };
@@ -93,7 +94,10 @@ class BatchPlan {
   static constexpr int most_unrolled_steps = 600;
   static constexpr int most_trips = 256;  // A gradient keeps so many states for every item.
 
-  static constexpr bool is_pinned(V x) { return x.has(trait::check | trait::pinned) && !x.has(kind::alias); }
+  // By its op's traits, since the copy of a check that has run before is none.
+  static constexpr bool is_pinned(V x) {
+    return (x.step().op->traits & (trait::check | trait::pinned)) != 0 && !x.has(kind::alias);
+  }
 
   struct Node {
     BatchRule rule;
@@ -114,7 +118,7 @@ class BatchPlan {
   }
   constexpr bool is_masked(Value x) const {
     for (int scope = x.step().scope; scope > loop_.id; scope = x.builder->steps[scope].scope)
-      if (!x.builder->has(scope, kind::loop)) return true;
+      if (!x.builder->has(scope, kind::loop) && varies(body_.back_edge({x.builder, scope}).input(0))) return true;
     return false;
   }
   constexpr bool is_counter(Value x) const { return x.is<Counter>() && x.input(0) == loop_; }
@@ -141,7 +145,8 @@ class BatchPlan {
     if (step.has(kind::opener)) return is_one_of<Loop, Branch>(x) ? BatchRule::none : refuse(x);
     for (int axis = 0; axis < step.rank; ++axis)
       if (varies({x.builder, x.builder->extent(x.id, axis)})) return refuse(x, Obstacle::sizes);
-    if (step.rank > 0 && (masked || x.template is<Merge>()) && column_count(x) == 0) return refuse(x, Obstacle::branch);
+    const bool selects = x.template is<Merge>() && varies(x.input(0));
+    if (step.rank > 0 && (masked || selects) && column_count(x) == 0) return refuse(x, Obstacle::branch);
     own = own || any_varies(x, 0);
     if (step.has(kind::given | kind::closer)) return structure_rule(x, own);
 
@@ -166,8 +171,9 @@ class BatchPlan {
   }
 
   constexpr BatchRule structure_rule(V x, bool& own) {
-    if (x.template is<Switch>()) return BatchRule::branches;
-    if (x.template is<Merge>()) return own = true, BatchRule::merge;
+    if (x.template is<Switch>())
+      return !own ? BatchRule::choice : x.builder->watched ? refuse(x, Obstacle::watched) : BatchRule::branches;
+    if (x.template is<Merge>()) return varies(x.input(0)) ? BatchRule::merge : BatchRule::none;
     if (x.template is<Result>()) return own ? BatchRule::result : BatchRule::shared;
     if (x.template is<EndLoop>()) {
       const V inner = x.input(0);
@@ -219,7 +225,9 @@ class BatchPlan {
     if (x.has(kind::elementwise)) return BatchRule::elementwise;
     if (x.template is<Elements>()) return BatchRule::list;
     if (x.template is<CheckedIds>())
-      return masked || column_count(x) == 0 || any_varies(x, 1) ? refuse(x) : BatchRule::checked_ids;
+      return (masked && Role(x.attribute()) != Role::indices) || column_count(x) == 0 || any_varies(x, 1)
+                 ? refuse(x)
+                 : BatchRule::checked_ids;
     if (x.template is<Gather>() && varies(x.input(1)))
       return column_count(x) > 0 && x.rank() < Offsets::most_axes ? BatchRule::window : refuse(x);
     if (is_one_of<MatVec, VecMat, MatMul, BatchProduct>(x)) {
@@ -232,6 +240,8 @@ class BatchPlan {
       for (const Value& input : x.inputs())
         if (input.rank() > 2 || (input.type() == Type::boolean && varies(input))) return refuse(x);
       if (masked && (x.attribute() & matrix_flag::order) == 0) return refuse(x, Obstacle::branch);
+      // One solve for all items looks at the matrix even if there are none.
+      needs_items = needs_items || (is_solve(x) && !varies(x.input(0)) && order_bits(x.input(0)) == 0);
       has_batched_kernel_ = true;
       return BatchRule::factored;
     }

@@ -92,7 +92,7 @@ struct CheckingFinite {
         detail::close<CheckingFinite>(opened, bundle_of(opened.trace_, result)));
   }
 
-  static constexpr Value open(Value arguments) { return arguments; }
+  static constexpr Value open(Value arguments) { return arguments.builder->watched = true, arguments; }
 
   template <Handle V>
   static constexpr Value close(V arguments, V results) {

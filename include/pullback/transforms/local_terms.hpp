@@ -34,6 +34,7 @@ class LocalTerms {
     for (TermGroup& group : groups) found = found && trace(group);
   }
 
+  constexpr int end() const { return active_.end(); }
   constexpr bool is_active(Value x) const { return active_[x.id]; }
   constexpr bool selects(Value x) const { return is_active(x) && selects_[x.id]; }
 
@@ -125,7 +126,8 @@ class LocalTerms {
       least_rank = math::min(least_rank, input.rank());
     }
     const bool keeps_first = (x.attribute() & 1) == 0;
-    if (is_factored(x) || is_one_of<BatchProduct, FoldMatrix, Take<Diagonal>>(x))
+    if (x.template is<BatchProduct>()) return least_rank == 3 && x.rank() == 3;
+    if (is_factored(x) || is_one_of<FoldMatrix, Take<Diagonal>>(x))
       return least_rank == 3 && x.input(0).rank() <= 3 && x.rank() <= 3 && !x.template is<Cofactors>();
     if (x.template is<MatMul>()) return !is_active(x.input(1));
     if (x.template is<Take<Slice>>()) return keeps_first && x.input(1).equals(0);

@@ -3,7 +3,7 @@
 // The Hessian of a sum of local terms is assembled from theirs, by term_hessians.hpp. For any other matrix,
 // dependence.hpp makes a program that shows the pattern, and kernels/colouring.hpp finds and colours the pattern with
 // it. The workspace keeps both. A later call checks that its sizes and indices are the same, and takes one forward
-// derivative for each colour.
+// derivative for each colour, and one reverse derivative for each long row.
 #pragma once
 
 #include <atomic>
@@ -19,16 +19,33 @@
 namespace pullback {
 namespace detail {
 
-// Closes a derivative with the flat tangent of the results, or their marks, given that of the variables.
-template <std::uint64_t x_tensors, std::uint64_t y_tensors, bool marking>
+// A product with the matrix or with its pattern, from the right (forward) or from the left (backward).
+enum class Pass : std::uint8_t { forward, marks, backward, marks_backward };
+
+// Closes a derivative with that product, given the flat seed.
+template <std::uint64_t x_tensors, std::uint64_t y_tensors, Pass pass>
 struct Seeding {
   static constexpr const char* name = "sparse_jacobian";
   template <Handle V>
   static constexpr Value close(V variables, V results, V seed) {
-    Builder* builder = seed.builder;
     const Flat<V> x{variables.inputs(), x_tensors};
     const Flat<V> y{results.inputs(), y_tensors};
-    // Masked, so that an infinite slope spoils only its own entry.
+    if constexpr (pass == Pass::forward || pass == Pass::marks) {
+      return pushed(x, y, seed);
+    } else if constexpr (pass == Pass::backward) {
+      return pulled(x, y, seed);
+    } else {
+      // Marks are sums of marks, so they go back the way they came.
+      const V probe = variable(V(zeros(seed, {x.size()})));
+      return pulled(Flat<V>{{probe}, 0}, Flat<V>{{pushed(x, y, probe)}, 0}, seed);
+    }
+  }
+
+ private:
+  // Seeds are masked, so that an infinite slope spoils only its own entry.
+  template <Handle V>
+  static constexpr Value pushed(const Flat<V>& x, const Flat<V>& y, V seed) {
+    constexpr bool marking = pass != Pass::forward;
     Values tangents = x.split(conform(seed, {x.size()}));
     for (Value& one : tangents) one.masked = !marking;
     Forward::Override override{};
@@ -37,15 +54,26 @@ struct Seeding {
       for (const V leaf : y.leaves) Dependence<V>::witness_shape(leaf);
       override = {true, &Dependence<V>::visit};
     }
-    const Forward forward(builder, x.leaves, tangents, y.leaves, false, override);
+    const Forward forward(seed.builder, x.leaves, tangents, y.leaves, false, override);
     if constexpr (!marking) audit_forward(seed, x.leaves, y.leaves);
     Values parts;
     for (const Value& leaf : y.leaves) parts.push(forward.tangent_or_zeros(leaf));
     return y.joined(parts, Type::f64);
   }
+
+  template <Handle V>
+  static constexpr Value pulled(const Flat<V>& x, const Flat<V>& y, V seed) {
+    const Values cotangents = y.split(conform(seed, {y.size()}));
+    Reverse reverse(seed.builder, x.leaves);
+    for (int k = 0; k < cotangents.size(); ++k) reverse.accumulate(y.leaves[k], cotangents[k].with_mask(true));
+    reverse.run();
+    Values parts;
+    for (const Value& leaf : x.leaves) parts.push(reverse.gradient(leaf));
+    return x.joined(parts, Type::f64);
+  }
 };
 
-template <class F, bool marking, int... Which>
+template <class F, Pass pass, int... Which>
 struct AlongSeed {
   [[no_unique_address]] F f;
 
@@ -54,11 +82,26 @@ struct AlongSeed {
     const auto opened = Chosen<Which...>::template open_variables<F>(arguments...);
     const auto value = Chosen<Which...>::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
     using Recipe = Seeding<flat_layout<std::tuple<Nth<Which, A...>...>>(),
-                           flat_layout<std::remove_const_t<decltype(value)>>(), marking>;
+                           flat_layout<std::remove_const_t<decltype(value)>>(), pass>;
     return close<Recipe, form::Dense<Type::f64, Kind::matrix, dynamic, 1>>(opened, bundle_of(opened.trace_, value),
                                                                            seed);
   }
 };
+
+// Whether a forward pass adds up many numbers, as a long row must, and can be taken backward as well. Other functions
+// are spared compiling the backward passes.
+template <class Source>
+constexpr bool may_have_long_rows() {
+  bool sums = false;
+  for (int id = 1; id < Source::lowered.size; ++id) {
+    const Step& step = Source::lowered.steps[id];
+    if (step.has(trait::serial)) return false;
+    const bool scatters = step.has(kind::sink) && step.op->id != hash_of<Put<Slice>>();
+    const bool multiplies = step.has(trait::costly) && !step.has(kind::elementwise);
+    sums = sums || (step.derived && (scatters || multiplies || step.has(kind::loop)));
+  }
+  return sums && Source::lowered.size < 1500;
+}
 
 template <class F, bool projects, int... Which>
 struct SumsInCells {
@@ -107,38 +150,56 @@ struct SparsePlan {
   Colouring<Which> colouring;
   Numbers seed;
   Numbers product;
+  Numbers long_row_values;
 
-  // `run(marking)` fills `product` from `seed`.
+  // `run(call, pass)` fills `product` from `seed`.
+  struct Passes {
+    void (*run)(const void* call, Pass pass);
+    const void* call;
+    bool go_backward;
+  };
+
   template <class Matrix>
-  void evaluate(Workspace& work, Matrix& result, Index cols, bool symmetric, void (*run)(const void*, bool),
-                const void* call) {
+  void evaluate(Workspace& work, Matrix& result, Index cols, bool symmetric, const Passes& passes) {
     struct State {
       Log& log;
-      const Numbers& product;
-      void (*run)(const void*, bool);
-      const void* call;
-    } state{work.attached<Log>(), product, run, call};
-    const auto mark = [](void* erased) {
+      SparsePlan& plan;
+      const Passes& passes;
+      Index rows;
+    } state{work.attached<Log>(), *this, passes, 0};
+    const auto mark = [](void* erased) -> const double* {
       const State& own = *static_cast<State*>(erased);
       own.log.entries.clear();
-      own.run(own.call, true);
-      return own.product.data();
+      own.passes.run(own.passes.call, Pass::marks);
+      return own.plan.product.data();
+    };
+    const auto mark_back = [](void* erased, Index row) -> const double* {
+      const State& own = *static_cast<State*>(erased);
+      own.log.entries.clear();
+      return own.plan.run_back(own.passes, Pass::marks_backward, own.rows, row, __builtin_nan(""));
     };
     seed.assign(std::size_t(cols), 0);
     mark(&state);
-    const auto rows = Index(product.size());
+    const Index rows = state.rows = Index(product.size());
     if (!valid || state.log.entries != steering.entries) {
       valid = false;
       steering = state.log;
-      colouring = Colouring<Which>(rows, cols, symmetric, {seed.data(), mark, &state}, work.limits.bytes,
-                                   symmetric ? "sparse_hessian" : "sparse_jacobian");
+      colouring = Colouring<Which>(rows, cols, symmetric,
+                                   {seed.data(), mark, &state, passes.go_backward ? +mark_back : nullptr},
+                                   work.limits.bytes, symmetric ? "sparse_hessian" : "sparse_jacobian");
       valid = true;
     }
 
+    long_row_values.clear();
+    for (Which k = 0; k < colouring.long_row_columns.size(); ++k) {
+      const double* row = run_back(passes, Pass::backward, rows, colouring.long_rows[std::size_t(k)], 1);
+      for (const Which j : colouring.long_row_columns[k]) long_row_values.push_back(row[j]);
+    }
+    seed.assign(std::size_t(cols), 0);
     for (Which colour = 0; colour == 0 || colour < colouring.seeds.size(); ++colour) {
       const bool exists = colour < colouring.seeds.size();
       if (exists) set_seeds(colour, 1);
-      run(call, false);
+      passes.run(passes.call, Pass::forward);
       if (colour == 0) give_pattern(result, rows, colouring.pattern);  // Only now can nothing fail.
       if (!exists) break;
       set_seeds(colour, 0);
@@ -147,9 +208,18 @@ struct SparsePlan {
       for (const Which target : colouring.targets[colour])
         values[target] = typename Matrix::Scalar(product[std::size_t(*source++)]);
     }
+    for (std::size_t e = 0; e < long_row_values.size(); ++e)
+      result.valuePtr()[colouring.long_row_targets[e]] = typename Matrix::Scalar(long_row_values[e]);
   }
 
  private:
+  const double* run_back(const Passes& passes, Pass pass, Index rows, Index row, double weight) {
+    seed.assign(std::size_t(rows), 0);
+    seed[std::size_t(row)] = weight;
+    passes.run(passes.call, pass);
+    return product.data();
+  }
+
   void set_seeds(Which colour, double value) {
     for (const Which j : colouring.seeds[colour]) seed[std::size_t(j)] = value;
   }
@@ -227,12 +297,17 @@ class SparseJacobian<F, sort, Chosen<Which...>> {
                       "pullback: only a sum of local terms can be projected; write it as the sum of a pb::map that "
                       "pb::show does not call scalar, with at most 32 variables in a term.");
         if constexpr (found) assemble(sums, work, result, arguments...);
-        else if constexpr (!projects) colour<Source>(f, work, result, arguments...);
+        else if constexpr (!projects) colour<Delayed<std::false_type, Source>>(f, work, result, arguments...);
       };
       Memory memory(work);
       with_program<SignatureOf<Index, A...>>(sums, memory.arena(), choose);
     } else {
-      colour<void>(f, work, result, arguments...);
+      const auto choose = [&]<class Source, class Results>(const Recorder* /*recorder*/, const int* /*handles*/) {
+        colour<std::bool_constant<may_have_long_rows<Source>()>>(f, work, result, arguments...);
+      };
+      Memory memory(work);
+      with_program<SignatureOf<std::vector<double>, A...>>(AlongSeed<F, Pass::forward, Which...>{f}, memory.arena(),
+                                                           choose);
     }
   }
 
@@ -245,19 +320,21 @@ class SparseJacobian<F, sort, Chosen<Which...>> {
     assembly.write(result.valuePtr(), assembly.sums.data());
   }
 
-  // Naming the program that has chosen it keeps it from being compiled before that choice.
-  template <class ChosenBy, class... A>
+  template <class GoBackward, class... A>
   static void colour(const F& f, Workspace& work, auto& result, const A&... arguments) {
     auto& plan = work.attached<SparsePlanFor<SparseJacobian, SignatureOf<A...>>>();
     Index cols = 0;
     evaluate_into(FlatSize{}, work, cols, nth<Which>(arguments...)...);
-    const auto call = [&](bool marking) {
-      if (marking) evaluate_into(AlongSeed<F, true, Which...>{f}, work, plan.product, plan.seed, arguments...);
-      else evaluate_into(AlongSeed<F, false, Which...>{f}, work, plan.product, plan.seed, arguments...);
+    const auto call = [&](Pass wanted) {
+      const auto offer = [&]<Pass pass>() {
+        if (pass == wanted) evaluate_into(AlongSeed<F, pass, Which...>{f}, work, plan.product, plan.seed, arguments...);
+      };
+      offer.template operator()<Pass::forward>(), offer.template operator()<Pass::marks>();
+      if constexpr (GoBackward::value)
+        offer.template operator()<Pass::backward>(), offer.template operator()<Pass::marks_backward>();
     };
-    plan.evaluate(
-        work, result, cols, symmetric,
-        [](const void* erased, bool marking) { (*static_cast<decltype(&call)>(erased))(marking); }, &call);
+    const auto run = [](const void* erased, Pass pass) { (*static_cast<decltype(&call)>(erased))(pass); };
+    plan.evaluate(work, result, cols, symmetric, {run, &call, GoBackward::value});
   }
 
   [[no_unique_address]] F f_;

@@ -57,7 +57,7 @@ template <Handle V>
 class TermHessians {
  public:
   constexpr TermHessians(const Flat<V>& x, const LocalTerms<V>& terms, V assembly)
-      : builder_(assembly.builder), terms_(terms), assembly_(assembly), order_(x.size()), positions_(builder_->size) {
+      : builder_(assembly.builder), terms_(terms), assembly_(assembly), order_(x.size()), positions_(terms.end()) {
     number_variables(x);
   }
 
