@@ -351,10 +351,11 @@ class Batch {
     if (x.template is<Take<Slice>>()) return part_of(x, first);
 
     Values inputs{first};
-    if (x.template is<Put<Slice>>()) {
+    if (is_one_of<Put<Slice>, Overwrite<Slice>>(x)) {
       Values starts{integer(builder_, 0)};
       starts.append(copies(x.inputs().from(2)));
-      return put<Slice>(first, whole(x.input(1)), starts, code << 1);
+      inputs.push(whole(x.input(1))), inputs.append(starts);
+      return builder_->add(x.step().op, x.type(), inputs.begin(), inputs.size(), shape.begin(), shape.size(), code << 1);
     }
     const bool has_ids = is_one_of<Gather, ScatterAdd>(x);
     for (int k = 1; k < x.step().count; ++k)

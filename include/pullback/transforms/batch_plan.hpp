@@ -4,6 +4,7 @@
 
 #include "pullback/ops/indexed/items.hpp"
 #include "pullback/ops/linalg.hpp"
+#include "pullback/primitives/overwrite.hpp"
 #include "pullback/scopes/loop_rules.hpp"
 #include "pullback/scopes/obstacle.hpp"
 
@@ -251,10 +252,10 @@ class BatchPlan {
         if (input.rank() > 0) return refuse(x);
       return varies(x.inputs().back()) ? BatchRule::lifted : refuse(x);
     }
-    if (is_one_of<Put<Slice>, ScatterAdd>(x)) return any_varies(x, 2) ? refuse(x) : BatchRule::lifted;
+    if (is_one_of<Put<Slice>, Overwrite<Slice>, ScatterAdd>(x)) return any_varies(x, 2) ? refuse(x) : BatchRule::lifted;
     const bool lifts =
         x.has(kind::reduction) || is_one_of<Variable, StopGradient, Surrogate, Fill, Broadcast, Permute, Flip, Reshape,
-                                            Gather, Take<Diagonal>, Put<Diagonal>, Norm, Recurrence, FoldMatrix>(x);
+                                            Gather, Take<Diagonal>, Put<Diagonal>, Overwrite<Diagonal>, Copy, Norm, Recurrence, FoldMatrix>(x);
     return lifts ? BatchRule::lifted : refuse(x);
   }
 
