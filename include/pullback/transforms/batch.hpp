@@ -355,7 +355,8 @@ class Batch {
       Values starts{integer(builder_, 0)};
       starts.append(copies(x.inputs().from(2)));
       inputs.push(whole(x.input(1))), inputs.append(starts);
-      return builder_->add(x.step().op, x.type(), inputs.begin(), inputs.size(), shape.begin(), shape.size(), code << 1);
+      return builder_->add(x.step().op, x.type(), inputs.begin(), inputs.size(), shape.begin(), shape.size(),
+                           code << 1);
     }
     const bool has_ids = is_one_of<Gather, ScatterAdd>(x);
     for (int k = 1; k < x.step().count; ++k)

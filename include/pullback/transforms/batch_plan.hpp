@@ -254,8 +254,9 @@ class BatchPlan {
     }
     if (is_one_of<Put<Slice>, Overwrite<Slice>, ScatterAdd>(x)) return any_varies(x, 2) ? refuse(x) : BatchRule::lifted;
     const bool lifts =
-        x.has(kind::reduction) || is_one_of<Variable, StopGradient, Surrogate, Fill, Broadcast, Permute, Flip, Reshape,
-                                            Gather, Take<Diagonal>, Put<Diagonal>, Overwrite<Diagonal>, Copy, Norm, Recurrence, FoldMatrix>(x);
+        x.has(kind::reduction) ||
+        is_one_of<Variable, StopGradient, Surrogate, Fill, Broadcast, Permute, Flip, Reshape, Gather, Take<Diagonal>,
+                  Put<Diagonal>, Overwrite<Diagonal>, Copy, Norm, Recurrence, FoldMatrix>(x);
     return lifts ? BatchRule::lifted : refuse(x);
   }
 
