@@ -13,7 +13,7 @@ endif()
 # folder that it gathers.
 function(layer_of result path)
   string(REGEX MATCH "^[a-z_]+" folder ${path})
-  string(REGEX REPLACE "^pullback$" control folder ${folder})
+  string(REGEX REPLACE "^(pullback|geometry)$" control folder ${folder})
   list(FIND layers ${folder} place)
   if(place EQUAL -1)
     message(FATAL_ERROR "${path}: add its folder to the list in ${CMAKE_CURRENT_FUNCTION_LIST_FILE}")

@@ -3,3 +3,5 @@
 
 #include "pullback/ops/linalg/eigen.hpp"
 #include "pullback/ops/linalg/eigh.hpp"
+#include "pullback/ops/linalg/matrix_functions.hpp"
+#include "pullback/ops/linalg/qr.hpp"

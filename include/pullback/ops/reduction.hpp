@@ -240,6 +240,15 @@ struct CumsumOf {
     return x + Recurrence::of(fill(decltype(x)(constant(x, 1)), x.shape()), x, std::countr_zero(std::uint64_t(axes)));
   }
 };
+// It never divides, so its slopes are right with zeros.
+struct CumprodOf {
+  static constexpr const char* name = "cumprod";
+  static constexpr Domain domain = Domain::numbers;
+  static constexpr Value of(Handle auto x, std::int64_t axes) {
+    if (axes == 0) return x;
+    return x * Recurrence::of(x, zeros_like(x), std::countr_zero(std::uint64_t(axes)) | Recurrence::from_one);
+  }
+};
 
 template <class Reduction, class Form>
 constexpr Type reduced_type() {
@@ -288,6 +297,7 @@ constexpr auto norm(const X& x) {
 constexpr auto softmax(const detail::Operand auto& x) { return detail::along_last<detail::SoftmaxOf>(x); }
 constexpr auto log_softmax(const detail::Operand auto& x) { return detail::along_last<detail::LogSoftmaxOf>(x); }
 constexpr auto cumsum(const detail::Operand auto& x) { return detail::along_last<detail::CumsumOf>(x); }
+constexpr auto cumprod(const detail::Operand auto& x) { return detail::along_last<detail::CumprodOf>(x); }
 
 template <detail::Operand X>
 constexpr auto normalized(const X& x) {

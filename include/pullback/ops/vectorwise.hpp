@@ -75,6 +75,7 @@ class Vectorwise {
   constexpr auto softmax() const { return each<SoftmaxOf, true>(); }
   constexpr auto log_softmax() const { return each<LogSoftmaxOf, true>(); }
   constexpr auto cumsum() const { return each<CumsumOf, true>(); }
+  constexpr auto cumprod() const { return each<CumprodOf, true>(); }
   constexpr auto normalized() const { return each<NormalizedOf, true>(); }
   constexpr auto reverse() const { return each<ReverseOf, true>(); }
   constexpr auto replicate(const IntegerOperand auto& n) const {
@@ -122,6 +123,7 @@ PULLBACK_ON_VECTORS(logsumexp)
 PULLBACK_ON_VECTORS(softmax)
 PULLBACK_ON_VECTORS(log_softmax)
 PULLBACK_ON_VECTORS(cumsum)
+PULLBACK_ON_VECTORS(cumprod)
 #undef PULLBACK_ON_VECTORS
 
 }  // namespace pullback

@@ -46,6 +46,8 @@ struct Converted {
 PULLBACK_OF_ONE(sigmoid) PULLBACK_OF_ONE(softplus) PULLBACK_OF_ONE(square) PULLBACK_OF_ONE(cube) PULLBACK_OF_ONE(rsqrt)
 PULLBACK_OF_ONE(relu) PULLBACK_OF_ONE(sign) PULLBACK_OF_ONE(digamma) PULLBACK_OF_ONE(abs2) PULLBACK_OF_ONE(real)
 PULLBACK_OF_ONE(imag) PULLBACK_OF_ONE(conj) PULLBACK_OF_ONE(stop_gradient) PULLBACK_OF_TWO(logaddexp) PULLBACK_OF_TWO(xlogy)
+PULLBACK_OF_ONE(log_ndtr) PULLBACK_OF_ONE(log1mexp) PULLBACK_OF_ONE(log_sigmoid) PULLBACK_OF_ONE(i0e) PULLBACK_OF_ONE(i1e)
+PULLBACK_OF_TWO(lbeta)
 PULLBACK_OWN_NAME(clamp, (std::type_identity_t<C> x, std::type_identity_t<C> low, std::type_identity_t<C> high), x.var, low.var, high.var)
 // clang-format on
 #undef PULLBACK_OF_TWO

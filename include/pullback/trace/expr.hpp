@@ -14,9 +14,10 @@
   X(cwiseProduct) X(cwiseQuotient) X(cwiseAbs) X(cwiseAbs2) X(cwiseSqrt) X(cwiseInverse) X(cwiseSign) X(cwiseMin)      \
   X(cwiseMax) X(cwiseEqual) X(cwiseNotEqual) X(sum) X(mean) X(prod) X(minCoeff) X(maxCoeff) X(norm) X(stableNorm)      \
   X(squaredNorm) X(logsumexp) X(all) X(any) X(count) X(colwise) X(rowwise) X(dot) X(trace) X(cross) X(normalized)      \
-  X(asDiagonal) X(coeff) X(x) X(y) X(z) X(w) X(value) X(adjoint) X(determinant) X(lu) X(partialPivLu) X(llt) X(ldlt)
+  X(asDiagonal) X(coeff) X(x) X(y) X(z) X(w) X(value) X(adjoint) X(determinant) X(lu) X(partialPivLu) X(llt) X(ldlt)  \
+  X(householderQr) X(colPivHouseholderQr) X(fullPivHouseholderQr) X(completeOrthogonalDecomposition)
 // These take fixed sizes as template arguments too.
-#define PULLBACK_EIGEN_MEMBER_TEMPLATES(X) X(replicate) X(lpNorm) X(triangularView)
+#define PULLBACK_EIGEN_MEMBER_TEMPLATES(X) X(replicate) X(lpNorm) X(triangularView) X(jacobiSvd) X(bdcSvd)
 // In Eigen, these give a view that can be written through.
 #define PULLBACK_EIGEN_VIEWS(X)                                                                                        \
   X(array) X(matrix) X(transpose) X(real) X(imag) X(diagonal) X(row) X(col) X(reshaped) X(reverse) X(block) X(head)    \

@@ -40,12 +40,16 @@ constexpr double horner(double x, const double (&coefficients)[N]) {
   return sum;
 }
 
+// lgamma(x) less Stirling's formula, from 10 on.
+constexpr double stirling_remainder(double x) {
+  double series = 0;
+  for (int k = 8; k > 0; --k) series = series / x / x + bernoulli[k - 1] / (2 * k * (2 * k - 1));
+  return series / x;
+}
+
 constexpr double lgamma_of_positive(double x) {
-  if (x >= 10) {
-    double series = 0;
-    for (int k = 8; k > 0; --k) series = series / x / x + bernoulli[k - 1] / (2 * k * (2 * k - 1));
-    return math::mul(x - 0.5, math::log(x) - 1) + (0.4189385332046727 + series / x);  // (log(2 pi) - 1) / 2
-  }
+  constexpr double offset = 0.4189385332046727;  // (log(2 pi) - 1) / 2
+  if (x >= 10) return math::mul(x - 0.5, math::log(x) - 1) + (offset + stirling_remainder(x));
   if (x < 1) return x * (x - 1) * horner(x - 0.5, lgamma_fit) - math::log(x);
   double product = 1;
   for (; x >= 2; x -= 1) product *= x - 1;

@@ -92,9 +92,8 @@ struct GatherAlong {
   }
   template <Handle V>
   static constexpr Value lower(V params, V indices, V axis) {
-    const Values named = indices_of(axis);
-    if (known_axes(named, params.rank()) >= 0) return gather_along(params, indices, int(named[0].attribute()));
-    const Values order = leading(params, named, params.rank());
+    const Values order = leading(params, indices_of(axis), params.rank());
+    if (order[0].is_constant()) return gather_along(params, indices, int(order[0].attribute()));
     const V slices = gather_along(V(rearranged(params, order)), indices, 0);
     Values places;
     for (int k = 0; k < indices.rank(); ++k) places.push(V(order[0]) + k);

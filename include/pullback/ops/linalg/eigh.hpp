@@ -31,19 +31,39 @@ struct InverseAnchors : KernelOp<> {
 };
 
 // Throws where the function tells repeated eigenvalues, or their eigenvectors, apart. Its inputs are the eigenvalues,
-// their cotangent, V^T gV, and where a value and a vector may meet as in V f(w) V^T.
+// their cotangent, V^T gV, and where a value and a vector may meet as in V f(w) V^T. The attribute says
+// that they are singular values.
 struct TiesAreAlike : CheckOp<> {
   static constexpr const char* name = "ties_are_alike";
   static void run(auto& context, Index& y, auto w, auto gw, auto turns, auto meets) {
     y = 0;
     linalg::for_all_stacks([&](const auto&... s) { y += Index(!linalg::ties_are_alike(s...)); }, turns,
                            linalg::as_columns(w), linalg::as_columns(gw), linalg::as_columns(meets));
+    if (y != 0 && context.attribute != 0)
+      fail<NumericError>(context.label,
+                         "singular values are repeated, and this derivative does not follow from their vectors; write "
+                         "pb::polar, pb::lstsq or pb::spectral, or treat repeated ones alike");
     if (y != 0)
       fail<NumericError>(context.label,
                          "eigenvalues are repeated, and this derivative does not follow from their vectors; for a "
                          "matrix function write pb::spectral, pb::sqrtm or pb::logm, or treat repeated ones alike");
   }
 };
+
+// Adds that check. `g` has the cotangent of the values w, and then those of one or two sets of vectors.
+template <Handle V>
+constexpr void check_ties(const V* g, int count, V w, V ascending, V turns) {
+  const auto is_probe = [](V x) { return x && (x.template is<Elements>() ? x.input(0) : x).template is<Variable>(); };
+  if (is_probe(g[0]) && is_probe(g[1])) return;  // Forward mode is audited as a whole.
+  V meets = zeros_like(w);
+  for (int k = 1; k < count; ++k) {
+    // Out of a loop or a branch, the way from w to gV cannot be seen.
+    if (!g[0] || !g[k] || (w.builder->scope == 0 && !Activity(w.builder, {w})[g[k].id])) continue;
+    const V columns = sum(V(converted(V(noticed(g[k])), w.type())), 1 << (turns.rank() - 2));
+    meets = meets + V(where(V(noticed(g[0])), columns, 0));
+  }
+  add_step<TiesAreAlike>(w.builder, Type::i64, {ascending, g[0] ? g[0] : zeros_like(w), turns, meets}, {}, count - 2);
+}
 
 // For a Hermitian input the cotangent is conj(V) (diag(gw) + F * (V^T gV)) V^T (Giles, "Collected matrix derivative
 // results", 2008). Between equal eigenvalues F is 0: their eigenvectors move together, and do not turn among
@@ -57,7 +77,7 @@ struct Eigh : KernelOp<trait::costly | trait::pinned | trait::multiple | trait::
     const Values batch = batch_of(v);
     V left = g[0] ? V(down_columns(V(converted(g[0], v.type())), v)) * V(conj(v)) : Value{};
     const V seen = g[1] ? batch_product(V(transposed(v)), with_phase(g[1], v), batch) : zeros_like(v);
-    check_ties(g, y, seen);
+    check_ties(g, 2, y[0], y[0], seen);
     if (g[1]) {
       const V gaps = converted(V(add_step<InverseGaps>(v.builder, y[0].type(), {y[0]}, v.shape())), v.type());
       const V turns = seen * gaps;
@@ -68,20 +88,6 @@ struct Eigh : KernelOp<trait::costly | trait::pinned | trait::multiple | trait::
   }
 
  private:
-  template <Handle V>
-  static constexpr void check_ties(const V* g, const V* y, V seen) {
-    const auto is_probe = [](V x) { return x && (x.template is<Elements>() ? x.input(0) : x).template is<Variable>(); };
-    if (is_probe(g[0]) && is_probe(g[1])) return;  // Forward mode is audited as a whole.
-    const V w = y[0];
-    V meets = zeros_like(w);
-    // Out of a loop or a branch, the way from w to gV cannot be seen.
-    if (g[0] && g[1] && (w.builder->scope != 0 || Activity(w.builder, {w})[g[1].id])) {
-      const V columns = sum(V(converted(V(noticed(g[1])), w.type())), 1 << (y[1].rank() - 2));
-      meets = where(V(noticed(g[0])), columns, 0);
-    }
-    add_step<TiesAreAlike>(w.builder, Type::i64, {w, g[0] ? g[0] : zeros_like(w), seen, meets});
-  }
-
   static constexpr Value down_columns(Handle auto row, Value v) {
     return broadcast(row, v.shape(), 1 << (v.rank() - 2));
   }

@@ -45,6 +45,21 @@ struct IgnoreIntegers {
 template <class T>
 concept Integers = requires(const T& list) { with_integers(list, IgnoreIntegers{}); };
 
+template <IntegerOperand T>
+constexpr const T& axis_in(const T& axis) {
+  return axis;
+}
+template <class T>
+constexpr const T& axis_in(const Axes<T>& named) {
+  return std::get<0>(named.each);
+}
+// An integer, or `pb::axes` of one.
+template <class T>
+concept OneAxis = requires(const T& axis) { axis_in(axis); };
+
+// A negative axis counts from the end.
+constexpr Index axis_from_start(Index axis, int rank) { return axis < 0 ? axis + rank : axis; }
+
 // Eigen operands give Eigen-like results wherever the rank allows.
 template <class F, int Rank, Type type>
 constexpr auto form_at_rank() {
@@ -82,7 +97,7 @@ constexpr Value volume(Handle auto any, const Values& shape) {
 constexpr std::int64_t known_axes(const Values& named, int rank) {
   std::int64_t set = 0;
   for (const Value& axis : named) {
-    const Index k = axis.attribute();
+    const Index k = axis_from_start(axis.attribute(), rank);
     if (!axis.is_constant() || k < 0 || k >= rank || (set >> k & 1) != 0) return -1;
     set |= std::int64_t(1) << k;
   }
@@ -99,11 +114,12 @@ struct AxisAt : CheckOp<trait::shape_check> {
       if ((set >> axis & 1) == 0 && next++ == position) return axis;
   }
   static constexpr void run(auto& context, Index& y, std::same_as<Index> auto... axis) {
-    const Index named[] = {axis...};
+    Index named[] = {axis...};
     const int rank = int(context.attribute >> 4);
     std::int64_t set = 0;
-    for (const Index k : named) {
-      if (k < 0 || k >= rank) fail<IndexError>(context.label, "axis %td is outside the rank %d", k, rank);
+    for (Index& k : named) {
+      if (k < -rank || k >= rank) fail<IndexError>(context.label, "axis %td is outside the rank %d", k, rank);
+      k = axis_from_start(k, rank);
       if ((set >> k & 1) != 0) fail<IndexError>(context.label, "axis %td is named twice", k);
       set |= std::int64_t(1) << k;
     }
@@ -115,7 +131,7 @@ struct AxisAt : CheckOp<trait::shape_check> {
 constexpr Values leading(Handle auto any, const Values& named, int rank) {
   const std::int64_t set = known_axes(named, rank);
   Index known[max_rank]{};
-  for (int k = 0; set >= 0 && k < named.size(); ++k) known[k] = named[k].attribute();
+  for (int k = 0; set >= 0 && k < named.size(); ++k) known[k] = axis_from_start(named[k].attribute(), rank);
   Values order(rank);
   for (int k = 0; k < rank; ++k)
     order[k] = set >= 0 ? integer(any.builder, AxisAt::among(known, named.size(), set, k))

@@ -72,8 +72,8 @@ struct ConcatAlong {
     const Values named = indices_of(axis);
     Values parts{converted(part, type)...};
     const int rank = parts[0].rank();
-    if (known_axes(named, rank) >= 0) return concat(V(parts[0]), parts, int(named[0].attribute()));
     const Values order = leading(axis, named, rank);
+    if (order[0].is_constant()) return concat(V(parts[0]), parts, int(order[0].attribute()));
     for (Value& one : parts) one = rearranged(V(one), order);
     return rearranged(V(concat(V(parts[0]), parts, 0)), inverse_order(axis, order));
   }

@@ -51,4 +51,11 @@ PULLBACK_OVER_AXES(softmax, detail::SoftmaxOf, true)
 PULLBACK_OVER_AXES(log_softmax, detail::LogSoftmaxOf, true)
 #undef PULLBACK_OVER_AXES
 
+constexpr auto cumsum(const detail::Operand auto& x, const detail::OneAxis auto& axis) {
+  return detail::over_axes<detail::CumsumOf, true>(x, axes(detail::axis_in(axis)));
+}
+constexpr auto cumprod(const detail::Operand auto& x, const detail::OneAxis auto& axis) {
+  return detail::over_axes<detail::CumprodOf, true>(x, axes(detail::axis_in(axis)));
+}
+
 }  // namespace pullback
