@@ -71,8 +71,8 @@ TEST_CASE("Convolution and its slopes agree with the loops that define it", "[te
   });
   for (int trial = 0; trial < 24; ++trial) {
     const long down = dice(1, 2), across = dice(1, 2), border = dice(0, 1), channels = dice(0, 3);
-    const auto x = dice.tensor(dice(1, 2), channels, dice(3, trial < 4 ? 40 : 6), dice(3, 50));
-    const auto w = dice.tensor(dice(1, 6), channels, dice(1, 3), dice(1, 3));
+    const auto x = dice.tensor(dice(1, 2), channels, dice(3, trial < 4 ? 40 : 6), dice(5, 50));
+    const auto w = dice.tensor(dice(1, 6), channels, dice(1, 3), dice(1, 5));
     const auto seed = dice.tensor(x.extent(0), w.extent(0), (x.extent(2) + 2 * border - w.extent(2)) / down + 1,
                                   (x.extent(3) + 2 * border - w.extent(3)) / across + 1);
     pb::Tensor<double, 4> y(seed.shape()), dx(x.shape()), dw(w.shape());

@@ -24,7 +24,7 @@ struct Convolution {
     const View<T, 4>& result = wanted == Convolved::output ? y : wanted == Convolved::images ? x : f;
     if (y.size() == 0 || f.size() == 0) return fill_array(result, T{});
     T* const patches = context.template scratch<T>(taps() * band());
-    T* const sums = context.template scratch<T>(wanted == Convolved::filters ? f.size() : 0);
+    T* const sums = context.template scratch<T>(2 * f.size());
     if (f.extent[0] < 4) fill_array(result, T{}), by_taps<wanted>();
     else by_products<wanted>(patches, sums, [&](const auto&... m) { multiply(m..., context.scratchpad()); });
     if constexpr (guarded) {
@@ -45,12 +45,11 @@ struct Convolution {
       const Index row = (first + offset) / y.extent[3];
       const Index column = (first + offset) % y.extent[3];
       count = linalg::least(size - offset, y.extent[3] - column);
-      for (Index c = 0, tap = 0; c < f.extent[1]; ++c) {
-        for (Index i = 0; i < f.extent[2]; ++i) {
-          T* const pixel = &x(n, c, row * down + i, column * across);
-          for (Index j = 0; j < f.extent[3]; ++j) visit(tap++, pixel + j, offset, count);
-        }
-      }
+      // Neighbours in a row come far apart, since a load would wait for a store that it partly overlaps.
+      for (Index j = 0; j < f.extent[3]; ++j)
+        for (Index c = 0, tap = j; c < f.extent[1]; ++c)
+          for (Index i = 0; i < f.extent[2]; ++i, tap += f.extent[3])
+            visit(tap, &x(n, c, row * down + i, column * across + j), offset, count);
     }
   }
 
@@ -66,7 +65,9 @@ struct Convolution {
             const auto add = [w = weight](auto sum, auto term) { return sum + w * term; };
             if constexpr (wanted == Convolved::output) combine_run(out, 1, pixel, across, count, add);
             else if constexpr (wanted == Convolved::images) combine_run(pixel, across, out, 1, count, add);
-            else weight += dot(out, pixel, count);
+            else if (const Index j = tap % f.extent[3]; j >= f.extent[3] / 4 * 4)
+              add_dots<1>(&weight, out, pixel, count);
+            else if (j % 4 == 0) add_dots<4>(&weight, out, pixel, count);
           };
           for_each_row(n, first, linalg::least(1024, positions() - first), visit);
         }
@@ -74,43 +75,50 @@ struct Convolution {
     }
   }
 
-  // Four sums, so that none waits for the one before.
-  T dot(const T* out, const T* pixel, Index count) const {
+  // For `width` neighbouring taps, which share the loads of `out`. Each has two sums, so that fewer wait on each other.
+  template <int width>
+  void add_dots(T* weights, const T* out, const T* pixel, Index count) const {
     using V = Widest<T>;
-    V sums[4]{};
-    Index i = 0;
-    for (; across == 1 && i + 4 * lanes<V> <= count; i += 4 * lanes<V>)
-      for (int k = 0; k < 4; ++k) sums[k] += load<V>(out + i + k * lanes<V>) * load<V>(pixel + i + k * lanes<V>);
-    for (; across == 1 && i + lanes<V> <= count; i += lanes<V>) sums[0] += load<V>(out + i) * load<V>(pixel + i);
-    T sum = lane_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
-    for (; i < count; ++i) sum += out[i] * pixel[i * across];
-    return sum;
+    V sums[unsigned(2 * width)]{};
+    Index done = 0;
+    for (; across == 1 && done + 2 * lanes<V> <= count; done += 2 * lanes<V>) {
+      PULLBACK_UNROLL
+      for (int k = 0; k < 2 * width; ++k) {
+        const Index i = done + k % 2 * lanes<V>;
+        sums[k] += load<V>(out + i) * load<V>(pixel + i + k / 2);
+      }
+    }
+    for (int j = 0; j < width; ++j) {
+      T sum = lane_sum(sums[2 * j] + sums[2 * j + 1]);
+      for (Index i = done; i < count; ++i) sum += out[i] * pixel[i * across + j];
+      weights[j] += sum;
+    }
   }
 
   template <Convolved wanted>
   void by_products(T* patches, T* sums, const auto& product) const {
     const View<T, 2> weights = dense_view(f.data, Order::row_major, f.extent[0], taps());
-    if constexpr (wanted != Convolved::output) fill_array(wanted == Convolved::images ? x : f, T{});
+    // The transposes work on the filters column by column, so that no band has to turn them or its patches around.
+    const View<T, 2> turned = dense_view(sums, Order::column_major, f.extent[0], taps());
+    const View<T, 2> part = dense_view(sums + f.size(), Order::column_major, f.extent[0], taps());
+    if constexpr (wanted == Convolved::images) fill_array(x, T{}), copy_array(turned, weights);
+    if constexpr (wanted == Convolved::filters) fill_array(turned, T{});
     for (Index n = 0; n < y.extent[0]; ++n) {
       for (Index first = 0; first < positions(); first += band()) {
         const Index size = linalg::least(band(), positions() - first);
         const View<T, 2> patch = dense_view(patches, Order::row_major, taps(), size);
         const View<T, 2> out{&y(n, 0, 0, 0) + first, {f.extent[0], size}, {positions(), 1}};
-        if constexpr (wanted == Convolved::images) product(patch, weights.flipped(), out);
+        if constexpr (wanted == Convolved::images) product(patch, turned.flipped(), out);
         for_each_row(n, first, size, [&](Index tap, T* pixel, Index offset, Index count) {
           T* const copy = patches + tap * size + offset;
           if constexpr (wanted != Convolved::images) copy_run(copy, 1, pixel, across, count);
           else combine_run(pixel, across, copy, 1, count, [](auto sum, auto term) { return sum + term; });
         });
         if constexpr (wanted == Convolved::output) product(out, weights, patch);
-        if constexpr (wanted == Convolved::filters) {
-          // Column by column, so that the product repacks the small factor and not the patches.
-          const View<T, 2> part = dense_view(sums, Order::column_major, f.extent[0], taps());
-          product(part, out, patch.flipped());
-          add_array(weights, part);
-        }
+        if constexpr (wanted == Convolved::filters) product(part, out, patch.flipped()), add_array(turned, part);
       }
     }
+    if constexpr (wanted == Convolved::filters) copy_array(weights, turned);
   }
 };
 
