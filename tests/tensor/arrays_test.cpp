@@ -51,6 +51,7 @@ TEST_CASE("cumprod has its slopes at a zero", "[tensor]") {
   const auto [slope, curvature] =
       pb::jvp(pb::grad([](auto v) { return pb::cumprod(v).sum(); }))(vector_of({2, 0, 5}), vector_of({0, 1, 0}));
   CHECK((close(slope, vector_of({1, 12, 0})) && close(curvature, vector_of({6, 0, 2}))));
+  CHECK(std::isnan(pb::cumprod(vector_of({0, std::nan(""), 2}))(2)));
 }
 
 TEST_CASE("pad surrounds an array with one value", "[tensor]") {

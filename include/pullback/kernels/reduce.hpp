@@ -125,10 +125,11 @@ template <Real T, int Rank, int Kept>
   }
 }
 
-// y[0] = first and y[i + 1] = a[i] y[i] + b[i] along one axis, or the same from the far end.
+// y[0] = first and y[i + 1] = a[i] y[i] + b[i] along one axis, or the same from the far end. With `keep_zeros`, a
+// y of zero stays zero against any factor.
 template <class T, int Rank>
 constexpr void recur(const View<T, Rank>& y, const View<T, Rank>& a, const View<T, Rank>& b, int axis, bool backward,
-                     T first) {
+                     T first, bool keep_zeros) {
   const Index length = y.extent[axis];
   const Index lines = y.size() == 0 ? 0 : y.size() / length;
   for (Index line = 0; line < lines; ++line) {
@@ -147,7 +148,7 @@ constexpr void recur(const View<T, Rank>& y, const View<T, Rank>& a, const View<
     for (Index step = 0; step < length; ++step) {
       const Index i = backward ? length - 1 - step : step;
       to[i * y.stride[axis]] = T(state);
-      const W kept = state == W(0) ? state : math::mul(W(factor[i * a.stride[axis]]), state);
+      const W kept = keep_zeros && state == W(0) ? state : math::mul(W(factor[i * a.stride[axis]]), state);
       state = math::add(kept, W(term[i * b.stride[axis]]));
     }
   }

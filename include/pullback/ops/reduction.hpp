@@ -64,16 +64,17 @@ struct Recurrence : KernelOp<> {
   static constexpr const char* name = "recurrence";
   static constexpr std::int64_t backward = 16;
   static constexpr std::int64_t from_one = 32;
+  static constexpr std::int64_t spreads_nan = 64;  // Zero times NaN is NaN, as a value needs and a cotangent does not.
   template <class T, int Rank>
   static constexpr void run(auto& context, View<T, Rank> y, View<T, Rank> a, View<T, Rank> b) {
     const std::int64_t code = context.attribute;
-    recur(y, a, b, int(code & 15), (code & backward) != 0, T((code & from_one) != 0 ? 1 : 0));
+    recur(y, a, b, int(code & 15), (code & backward) != 0, T((code & from_one) != 0 ? 1 : 0), (code & spreads_nan) == 0);
   }
   static constexpr Value of(Handle auto a, Value b, std::int64_t code) {
     return add_step<Recurrence>(a.builder, a.type(), {a, b}, b.shape(), code).with_mask(b.masked);
   }
   static constexpr auto pull(auto g, auto y, const auto& in) {
-    const auto later = decltype(g)(of(in[0], g, (in.attribute ^ backward) & ~from_one));
+    const auto later = decltype(g)(of(in[0], g, (in.attribute ^ backward) & ~(from_one | spreads_nan)));
     return Cotangents{{later * y, later}};
   }
 };
@@ -246,7 +247,8 @@ struct CumprodOf {
   static constexpr Domain domain = Domain::numbers;
   static constexpr Value of(Handle auto x, std::int64_t axes) {
     if (axes == 0) return x;
-    return x * Recurrence::of(x, zeros_like(x), std::countr_zero(std::uint64_t(axes)) | Recurrence::from_one);
+    const int axis = std::countr_zero(std::uint64_t(axes));
+    return x * Recurrence::of(x, zeros_like(x), axis | Recurrence::from_one | Recurrence::spreads_nan);
   }
 };
 
