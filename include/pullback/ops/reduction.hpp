@@ -64,16 +64,17 @@ struct Recurrence : KernelOp<> {
   static constexpr const char* name = "recurrence";
   static constexpr std::int64_t backward = 16;
   static constexpr std::int64_t from_one = 32;
+  static constexpr std::int64_t spreads_nan = 64;  // Zero times NaN is NaN, as a value needs and a cotangent does not.
   template <class T, int Rank>
   static constexpr void run(auto& context, View<T, Rank> y, View<T, Rank> a, View<T, Rank> b) {
     const std::int64_t code = context.attribute;
-    recur(y, a, b, int(code & 15), (code & backward) != 0, T((code & from_one) != 0 ? 1 : 0));
+    recur(y, a, b, int(code & 15), (code & backward) != 0, T((code & from_one) != 0 ? 1 : 0), (code & spreads_nan) == 0);
   }
   static constexpr Value of(Handle auto a, Value b, std::int64_t code) {
     return add_step<Recurrence>(a.builder, a.type(), {a, b}, b.shape(), code).with_mask(b.masked);
   }
   static constexpr auto pull(auto g, auto y, const auto& in) {
-    const auto later = decltype(g)(of(in[0], g, (in.attribute ^ backward) & ~from_one));
+    const auto later = decltype(g)(of(in[0], g, (in.attribute ^ backward) & ~(from_one | spreads_nan)));
     return Cotangents{{later * y, later}};
   }
 };
@@ -240,6 +241,16 @@ struct CumsumOf {
     return x + Recurrence::of(fill(decltype(x)(constant(x, 1)), x.shape()), x, std::countr_zero(std::uint64_t(axes)));
   }
 };
+// It never divides, so its slopes are right with zeros.
+struct CumprodOf {
+  static constexpr const char* name = "cumprod";
+  static constexpr Domain domain = Domain::numbers;
+  static constexpr Value of(Handle auto x, std::int64_t axes) {
+    if (axes == 0) return x;
+    const int axis = std::countr_zero(std::uint64_t(axes));
+    return x * Recurrence::of(x, zeros_like(x), axis | Recurrence::from_one | Recurrence::spreads_nan);
+  }
+};
 
 template <class Reduction, class Form>
 constexpr Type reduced_type() {
@@ -288,6 +299,7 @@ constexpr auto norm(const X& x) {
 constexpr auto softmax(const detail::Operand auto& x) { return detail::along_last<detail::SoftmaxOf>(x); }
 constexpr auto log_softmax(const detail::Operand auto& x) { return detail::along_last<detail::LogSoftmaxOf>(x); }
 constexpr auto cumsum(const detail::Operand auto& x) { return detail::along_last<detail::CumsumOf>(x); }
+constexpr auto cumprod(const detail::Operand auto& x) { return detail::along_last<detail::CumprodOf>(x); }
 
 template <detail::Operand X>
 constexpr auto normalized(const X& x) {
