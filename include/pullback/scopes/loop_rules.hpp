@@ -4,7 +4,7 @@
 // state.
 #pragma once
 
-#include "pullback/scopes/directions.hpp"
+#include "pullback/scopes/joint_sweeps.hpp"
 #include "pullback/scopes/residuals.hpp"
 #include "pullback/scopes/restore.hpp"
 
@@ -223,7 +223,7 @@ class LoopPushforward {
     Values results;
     for (const Value& state : carries_) results.push(body_(body_.back_edge(state).input(1)));
     for (const Value& y : moving_) results.push(body_(y.input(1)));
-    Directions<V> inner;
+    JointSweeps<V> inner;
     for (int d = 0; d < sweeps_.size(); ++d) {
       Values own;
       for (const Values& each : tangents) own.push(each[d]);
@@ -284,7 +284,7 @@ class LoopPushforward {
     return all;
   }
 
-  constexpr Values tangents_of(V x, const Directions<V>& inner) const {
+  constexpr Values tangents_of(V x, const JointSweeps<V>& inner) const {
     Values each;
     for (int d = 0; d < sweeps_.size(); ++d) each.push(inner[d].tangent_or_zeros(x));
     if (abreast_) return marked_abreast(x, each);

@@ -313,7 +313,7 @@ class Batch {
                 !start.template is<WithinEach>() && !start.equals(-1);
     }
     if (certain) return first > 0 ? lifted(x) : shared(x);
-    if (first > 0) position[0] = iota(count_);
+    if (first > 0) position[0] = iota(count_, Type::i64);
 
     const Values shape = own_shape(x);
     Values parts(column_count(x));
@@ -322,7 +322,7 @@ class Batch {
       std::int64_t offsets = 0;
       for (int axis = 0, own = 0; axis < x.input(0).rank(); ++axis) {
         if (gathers && axis == x.attribute()) position[first + axis] = column_of(whole(x.input(1)), int(index[own++]));
-        else if (gathers || (x.attribute() >> axis & 1) == 0) offsets |= Offsets::code(first + axis, index[own++]);
+        else if (gathers || (x.attribute() >> axis & 1) == 0) offsets |= AxisOffsets::code(first + axis, index[own++]);
       }
       parts[k] = batched ? ReadAt<true>::of(table, position, {count_}, offsets)
                          : ReadAt<false>::of(table, position, {}, offsets);

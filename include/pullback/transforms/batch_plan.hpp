@@ -4,6 +4,7 @@
 
 #include "pullback/ops/indexed/items.hpp"
 #include "pullback/ops/linalg.hpp"
+#include "pullback/ops/making.hpp"
 #include "pullback/primitives/overwrite.hpp"
 #include "pullback/scopes/loop_rules.hpp"
 #include "pullback/scopes/obstacle.hpp"
@@ -207,7 +208,7 @@ class BatchPlan {
       checked = checked || is_checked_inside(x.input(k));
     }
     if (!checked && !any_varies(x, 1)) return varies(table) ? BatchRule::lifted : BatchRule::shared;
-    if (column_count(x) > 0 && table.rank() < Offsets::most_axes) return BatchRule::window;
+    if (column_count(x) > 0 && table.rank() < AxisOffsets::most_axes) return BatchRule::window;
     needs_items = needs_items || any_shared_check(x);
     if (!any_varies(x, 1)) return varies(table) ? BatchRule::lifted : BatchRule::shared;
     if (varies(table) || any_varies(x, 2) || (x.attribute() & 1) == 0 || is_masked(x)) return refuse(x);
@@ -230,7 +231,7 @@ class BatchPlan {
                  ? refuse(x)
                  : BatchRule::checked_ids;
     if (x.template is<Gather>() && varies(x.input(1)))
-      return column_count(x) > 0 && x.rank() < Offsets::most_axes ? BatchRule::window : refuse(x);
+      return column_count(x) > 0 && x.rank() < AxisOffsets::most_axes ? BatchRule::window : refuse(x);
     if (is_one_of<MatVec, VecMat, MatMul, BatchProduct>(x)) {
       if (x.rank() > 2 || x.input(0).rank() > 2 || x.input(1).rank() > 2 || triangles_in(x.attribute()).any())
         return refuse(x);

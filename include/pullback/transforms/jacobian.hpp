@@ -84,7 +84,7 @@ class JacobianMatrix {
     // A derivative around this one could meet an infinite slope that no entry shows.
     bool guards = xs.size() == 1;
     for (int id = 1; id < active.first(); ++id) guards = guards || V{builder_, id}.template is<Variable>();
-    Directions<V> columns;
+    JointSweeps<V> columns;
     for (const Value& x : xs) columns.add(builder_, {x}, {constant(x, 1)}, ys, xs.size() > 1).guards_loops = guards;
     columns.run({builder_, active.first()});
     for (const Value& y : ys)
@@ -189,9 +189,9 @@ class JacobianMatrix {
     const V size = at_least_one(rounded_up(count, at_least_one(batches)));
     const V one = constant(builder_, type_, 1);
     const V outer = open_loop(batches);
-    const V wanted = V(iota(size)) + V(V(counter_of(outer)) * size);
+    const V wanted = V(iota(size, Type::i64)) + V(V(counter_of(outer)) * size);
     const V units = AddAt<true>::of(V(fill(one, {size})), zeros(one, {size, count}),
-                                    {iota(size), where(V(less(wanted, count)), wanted, V(count - 1))}, 0);
+                                    {iota(size, Type::i64), where(V(less(wanted, count)), wanted, V(count - 1))}, 0);
     const V inner = open_loop(size);
     const Value line = line_for(item(units, counter_of(inner)), by_rows);
     const Values stacked = batched(inner, {line}, Items::few);

@@ -20,19 +20,19 @@ namespace pullback {
 namespace detail {
 
 // A product with the matrix or with its pattern, from the right (forward) or from the left (backward).
-enum class Pass : std::uint8_t { forward, marks, backward, marks_backward };
+enum class SeedPass : std::uint8_t { forward, marks, backward, marks_backward };
 
 // Closes a derivative with that product, given the flat seed.
-template <std::uint64_t x_tensors, std::uint64_t y_tensors, Pass pass>
+template <std::uint64_t x_tensors, std::uint64_t y_tensors, SeedPass pass>
 struct Seeding {
   static constexpr const char* name = "sparse_jacobian";
   template <Handle V>
   static constexpr Value close(V variables, V results, V seed) {
     const Flat<V> x{variables.inputs(), x_tensors};
     const Flat<V> y{results.inputs(), y_tensors};
-    if constexpr (pass == Pass::forward || pass == Pass::marks) {
+    if constexpr (pass == SeedPass::forward || pass == SeedPass::marks) {
       return pushed(x, y, seed);
-    } else if constexpr (pass == Pass::backward) {
+    } else if constexpr (pass == SeedPass::backward) {
       return pulled(x, y, seed);
     } else {
       // Marks are sums of marks, so they go back the way they came.
@@ -45,7 +45,7 @@ struct Seeding {
   // Seeds are masked, so that an infinite slope spoils only its own entry.
   template <Handle V>
   static constexpr Value pushed(const Flat<V>& x, const Flat<V>& y, V seed) {
-    constexpr bool marking = pass != Pass::forward;
+    constexpr bool marking = pass != SeedPass::forward;
     Values tangents = x.split(conform(seed, {x.size()}));
     for (Value& one : tangents) one.masked = !marking;
     Forward::Override override{};
@@ -73,7 +73,7 @@ struct Seeding {
   }
 };
 
-template <class F, Pass pass, int... Which>
+template <class F, SeedPass pass, int... Which>
 struct AlongSeed {
   [[no_unique_address]] F f;
 
@@ -154,7 +154,7 @@ struct SparsePlan {
 
   // `run(call, pass)` fills `product` from `seed`.
   struct Passes {
-    void (*run)(const void* call, Pass pass);
+    void (*run)(const void* call, SeedPass pass);
     const void* call;
     bool go_backward;
   };
@@ -170,13 +170,13 @@ struct SparsePlan {
     const auto mark = [](void* erased) -> const double* {
       const State& own = *static_cast<State*>(erased);
       own.log.entries.clear();
-      own.passes.run(own.passes.call, Pass::marks);
+      own.passes.run(own.passes.call, SeedPass::marks);
       return own.plan.product.data();
     };
     const auto mark_back = [](void* erased, Index row) -> const double* {
       const State& own = *static_cast<State*>(erased);
       own.log.entries.clear();
-      return own.plan.run_back(own.passes, Pass::marks_backward, own.rows, row, __builtin_nan(""));
+      return own.plan.run_back(own.passes, SeedPass::marks_backward, own.rows, row, __builtin_nan(""));
     };
     seed.assign(std::size_t(cols), 0);
     mark(&state);
@@ -192,14 +192,14 @@ struct SparsePlan {
 
     long_row_values.clear();
     for (Which k = 0; k < colouring.long_row_columns.size(); ++k) {
-      const double* row = run_back(passes, Pass::backward, rows, colouring.long_rows[std::size_t(k)], 1);
+      const double* row = run_back(passes, SeedPass::backward, rows, colouring.long_rows[std::size_t(k)], 1);
       for (const Which j : colouring.long_row_columns[k]) long_row_values.push_back(row[j]);
     }
     seed.assign(std::size_t(cols), 0);
     for (Which colour = 0; colour == 0 || colour < colouring.seeds.size(); ++colour) {
       const bool exists = colour < colouring.seeds.size();
       if (exists) set_seeds(colour, 1);
-      passes.run(passes.call, Pass::forward);
+      passes.run(passes.call, SeedPass::forward);
       if (colour == 0) give_pattern(result, rows, colouring.pattern);  // Only now can nothing fail.
       if (!exists) break;
       set_seeds(colour, 0);
@@ -213,7 +213,7 @@ struct SparsePlan {
   }
 
  private:
-  const double* run_back(const Passes& passes, Pass pass, Index rows, Index row, double weight) {
+  const double* run_back(const Passes& passes, SeedPass pass, Index rows, Index row, double weight) {
     seed.assign(std::size_t(rows), 0);
     seed[std::size_t(row)] = weight;
     passes.run(passes.call, pass);
@@ -306,7 +306,7 @@ class SparseJacobian<F, sort, Chosen<Which...>> {
         colour<std::bool_constant<may_have_long_rows<Source>()>>(f, work, result, arguments...);
       };
       Memory memory(work);
-      with_program<SignatureOf<std::vector<double>, A...>>(AlongSeed<F, Pass::forward, Which...>{f}, memory.arena(),
+      with_program<SignatureOf<std::vector<double>, A...>>(AlongSeed<F, SeedPass::forward, Which...>{f}, memory.arena(),
                                                            choose);
     }
   }
@@ -325,15 +325,15 @@ class SparseJacobian<F, sort, Chosen<Which...>> {
     auto& plan = work.attached<SparsePlanFor<SparseJacobian, SignatureOf<A...>>>();
     Index cols = 0;
     evaluate_into(FlatSize{}, work, cols, nth<Which>(arguments...)...);
-    const auto call = [&](Pass wanted) {
-      const auto offer = [&]<Pass pass>() {
+    const auto call = [&](SeedPass wanted) {
+      const auto offer = [&]<SeedPass pass>() {
         if (pass == wanted) evaluate_into(AlongSeed<F, pass, Which...>{f}, work, plan.product, plan.seed, arguments...);
       };
-      offer.template operator()<Pass::forward>(), offer.template operator()<Pass::marks>();
+      offer.template operator()<SeedPass::forward>(), offer.template operator()<SeedPass::marks>();
       if constexpr (GoBackward::value)
-        offer.template operator()<Pass::backward>(), offer.template operator()<Pass::marks_backward>();
+        offer.template operator()<SeedPass::backward>(), offer.template operator()<SeedPass::marks_backward>();
     };
-    const auto run = [](const void* erased, Pass pass) { (*static_cast<decltype(&call)>(erased))(pass); };
+    const auto run = [](const void* erased, SeedPass pass) { (*static_cast<decltype(&call)>(erased))(pass); };
     plan.evaluate(work, result, cols, symmetric, {run, &call, GoBackward::value});
   }
 

@@ -101,7 +101,7 @@ class TermHessians {
       if (!is_differentiable(leaf.type())) continue;
       const V first = V(x.start(k)) + 1;
       const Values shape = leaf.shape();
-      V numbers = leaf.rank() == 0 ? first : V(V(iota(V(x.size(k)))) + first);
+      V numbers = leaf.rank() == 0 ? first : V(V(iota(V(x.size(k)), Type::i64)) + first);
       if (x.by_column(k)) numbers = transposed(V(reshape_unchecked(numbers, {shape[1], shape[0]})));
       else numbers = reshape_unchecked(numbers, shape);
       const Values steps = variable_steps({leaf});

@@ -15,15 +15,6 @@ PULLBACK_INLINE constexpr auto of_item(const X& x, [[maybe_unused]] Index i) {
   else return x;
 }
 
-// 0, 1, 2, ...
-struct Iota : SourceOp<trait::no_derivative> {
-  static constexpr const char* name = "iota";
-  static constexpr void block(auto& /*context*/, const Block<1>& block, Index* y) {
-    for (Index i = 0; i < block.count; ++i) y[i] = block.start + i;
-  }
-};
-constexpr Value iota(Handle auto count) { return add_step<Iota>(count.builder, Type::i64, {}, {count}); }
-
 // The index of element k, row by row, in a fixed shape.
 constexpr List<Index> index_in(const Values& shape, Index k) {
   List<Index> index(shape.size());
@@ -86,7 +77,7 @@ struct WithinEach : CheckOp<> {
 };
 
 // A constant for each axis, which is added to the positions along it.
-struct Offsets {
+struct AxisOffsets {
   static constexpr int most_axes = 4;
   static constexpr int bits = 15;
   static constexpr Index along(std::int64_t code, int axis) { return code >> bits * axis & ((1 << bits) - 1); }
@@ -98,7 +89,7 @@ template <class T, int Rank>
 [[gnu::noinline]] constexpr void for_each_item_at(View<T, Rank> x, std::int64_t offsets, Index first, Index count,
                                                   auto visit, auto skip, auto... position) {
   Index shift = 0;
-  for (int axis = 0; axis < Rank; ++axis) shift += Offsets::along(offsets, axis) * x.stride[axis];
+  for (int axis = 0; axis < Rank; ++axis) shift += AxisOffsets::along(offsets, axis) * x.stride[axis];
 #pragma GCC unroll 4
   for (Index i = 0; i < count; ++i) {
     if ((Index(of_item(position, first + i)) | ...) >= 0) [[likely]]

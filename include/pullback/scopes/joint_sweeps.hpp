@@ -21,12 +21,12 @@ constexpr Values marked_abreast(V like, Values tangents) {
 }
 
 template <Handle V>
-class Directions {
+class JointSweeps {
  public:
-  constexpr Directions() = default;
-  Directions(const Directions&) = delete;
-  Directions& operator=(const Directions&) = delete;
-  constexpr ~Directions() {
+  constexpr JointSweeps() = default;
+  JointSweeps(const JointSweeps&) = delete;
+  JointSweeps& operator=(const JointSweeps&) = delete;
+  constexpr ~JointSweeps() {
     for (const Forward* sweep : sweeps_) delete sweep;
   }
 
