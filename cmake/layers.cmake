@@ -1,7 +1,7 @@
 # Fails if a header under INCLUDE (include/pullback) includes one from a folder after its own in this list.
 cmake_minimum_required(VERSION 3.20)
 set(layers support kernels program primitives passes execution scopes operands trace call ops transforms control tape
-           adapters)
+           generate adapters)
 
 file(GLOB_RECURSE headers RELATIVE ${INCLUDE} ${INCLUDE}/*.hpp)
 list(FILTER headers INCLUDE REGEX /)
@@ -13,7 +13,7 @@ endif()
 # folder that it gathers.
 function(layer_of result path)
   string(REGEX MATCH "^[a-z_]+" folder ${path})
-  string(REGEX REPLACE "^pullback$" control folder ${folder})
+  string(REGEX REPLACE "^(pullback|geometry)$" control folder ${folder})
   list(FIND layers ${folder} place)
   if(place EQUAL -1)
     message(FATAL_ERROR "${path}: add its folder to the list in ${CMAKE_CURRENT_FUNCTION_LIST_FILE}")

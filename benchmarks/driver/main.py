@@ -23,7 +23,7 @@ def parse_options():
     add = parser.add_argument
     add("filter", nargs="?", default="", metavar="REGEX", help="build and run only the workloads whose name matches")
     add("--isa", choices=ISA_FLAGS, default="native", help="the instruction set (default: native)")
-    add("--peers", action="store_true", help="also time Stan Math, CppAD, Ceres' jets, JAX and TensorFlow")
+    add("--peers", action="store_true", help="also time Stan Math, CppAD, Ceres, JAX, TensorFlow, Pinocchio and CasADi")
     add("--compile", action="store_true", help="measure compile times; REGEX then matches rows like 'lse g++ -O2'")
     add("--rounds", type=int, default=3, metavar="N", help="run everything N times; the best counts (default: 3)")
     add("--check", action="store_true", help="build and check the numbers, but time nothing")
@@ -39,10 +39,10 @@ def build_workloads(folder, flags, pattern):
     names = sorted(path.stem for path in BENCHMARKS.glob("workloads/*.cpp") if re.search(pattern, path.stem))
     if not names:
         return []
-    configure = ["cmake", "-S", ROOT, "-B", folder, "-G", "Ninja", "--log-level=WARNING", "-DBUILD_TESTING=OFF"]
-    options = ["-DPULLBACK_BENCHMARKS=ON", f"-DCMAKE_CXX_FLAGS={' '.join(flags)}"]
+    configure = ["bash", "-c", 'set -eo pipefail; root=$0; source "$root/cmake/commands.sh"; configure "$@"', ROOT]
+    options = ["-DBUILD_TESTING=OFF", "-DPULLBACK_BENCHMARKS=ON", f"-DCMAKE_CXX_FLAGS={' '.join(flags)}"]
     options += [f"-DPULLBACK_FILTER=/({'|'.join(names)})[.]cpp"]
-    subprocess.run(configure + options, check=True, stdout=sys.stderr)
+    subprocess.run([*configure, folder.name, *options], check=True, stdout=sys.stderr)
     subprocess.run(["ninja", "-C", folder, "-j", os.environ["JOBS"]], check=True, stdout=sys.stderr)
     programs = [folder / "benchmarks" / f"{name}_workload" for name in names]
     return [program for program in programs if program.exists()]

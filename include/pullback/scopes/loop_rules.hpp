@@ -4,8 +4,9 @@
 // state.
 #pragma once
 
+#include "pullback/scopes/joint_sweeps.hpp"
+#include "pullback/scopes/residuals.hpp"
 #include "pullback/scopes/restore.hpp"
-#include "pullback/scopes/switch.hpp"
 
 namespace pullback::detail {
 
@@ -41,8 +42,10 @@ class LoopPullback {
  public:
   constexpr LoopPullback(Reverse& reverse, V end)
       : reverse_(reverse), end_(end), loop_(end.input(0)), body_(loop_, end.id) {
-    for (const Value& y : projections_of(end, reverse.end()))
+    for (const Value& y : projections_of(end, reverse.end())) {
       if (reverse.cotangent(y) && (y.is<Final>() || y.is<History>())) seeded_.push(y), body_.require(y.input(1));
+      if (is_residual(y)) residuals_.push(y);
+    }
     const auto is_active = [&](Value x) { return reverse.is_active(x.id); };
     carries_ = require_recurrence(body_, is_active);
     captures_.add(body_, is_active);
@@ -76,8 +79,8 @@ class LoopPullback {
     Values stand_ins;
     captures_.apply(body_);
     body_.run([&](V original, V copy) -> Value {
-      if (!is_worth_saving(original)) return copy;
-      const V saved = item(V(history_of(end_, original)), i);
+      if (has_budget() || !is_worth_saving(original, end_)) return copy;
+      const V saved = item(history(original), i);
       originals.push(copy), stand_ins.push(reverse_.is_active(original.id) ? surrogate(saved, copy) : saved);
       return stand_ins.back();
     });
@@ -147,7 +150,7 @@ class LoopPullback {
     if (has_budget()) restored = restore_states(end_, states, backward, i);
     Values variables(carries_.size());
     for (int k = 0; k < states.size(); ++k) {
-      V value = item(V(history_of(end_, states[k])), i);
+      V value = item(history(states[k]), i);
       if (has_budget()) value = surrogate(V(restored[k]), value);
       if (const int n = carries_.find(states[k]); n >= 0) value = variables[n] = whole_variable(value);
       body_.replace(states[k], value);
@@ -155,14 +158,11 @@ class LoopPullback {
     return variables;
   }
 
-  constexpr bool is_worth_saving(V x) const {
-    if (has_budget() || !has_steady_shape(x, loop_)) return false;
-    if (x.has(trait::costly) || x.template is<Surrogate>()) return true;
-    if (x.has(kind::result)) return x.template is<Result>() || x.template is<Merge>() || x.template is<Final>();
-    if (x.rank() > 0 || is_differentiable(x.type())) return false;
-    for (int id = x.id + 1; id < end_.id; ++id)
-      if (Value{x.builder, id}.is<Switch>() && x.builder->input(id, 0) == x.id) return true;
-    return false;
+  // The values of x at every iteration, as an outer loop has kept them if it has.
+  constexpr V history(V x) const {
+    for (const V kept : residuals_)
+      if (kept.input(1) == x) return reverse_.as_seen(kept);
+    return history_of(end_, x);
   }
 
   Reverse& reverse_;
@@ -170,6 +170,7 @@ class LoopPullback {
   V loop_;
   Clone body_;
   Values seeded_;
+  Values residuals_;
   Values carries_;
   Captures captures_;
 };
@@ -179,57 +180,142 @@ constexpr void pull_loop(Reverse& reverse, V end) {
   LoopPullback<V>(reverse, end).run();
 }
 
+// One copy of a loop for several forward sweeps.
 template <Handle V>
-constexpr void push_loop(Forward& forward, V end) {
-  Clone body(end.input(0), end.id);
-  Values moving;
-  for (const Value& y : projections_of(end, forward.end()))
-    if (forward.is_active(y.id) && (y.is<Final>() || y.is<History>())) moving.push(y), body.require(y.input(1));
-  if (moving.empty()) return;
-  const Values carries = require_recurrence(body, [](Value /*carry*/) { return true; });
-  Captures captures;
-  captures.add(body, [&](Value x) { return bool(forward.tangent(x)); });
-  captures.apply(body);
-  Values variables = captures.variables;
-  Values tangents;
-  for (const Value& x : captures.originals) tangents.push(forward.tangent(x));
-  Values firsts;
-  for (const Value& state : carries)
-    firsts.push(forward.tangent(state.input(1)) ? forward.tangent(state.input(1))
-                                                : zeros_like(V(state.input(1))).with_mask(true));
+class LoopPushforward {
+ public:
+  constexpr LoopPushforward(const List<Forward*>& sweeps, V end)
+      : sweeps_(sweeps), end_(end), body_(end.input(0), end.id) {
+    int last = 0;
+    for (const Forward* sweep : sweeps) last = sweep->end() > last ? sweep->end() : last;
+    for (const Value& y : projections_of(end, last))
+      if (active_in(y) > 0 && (y.is<Final>() || y.is<History>())) moving_.push(y), body_.require(y.input(1));
+  }
 
-  const V loop = open_loop(V(trips_of(end)), end.input(0).attribute() == Loop::only_sums);
-  Values states;
-  Values state_tangents(carries.size());
-  Values results;
-  for (const Value& x : body.parameters())
-    if (x.is<Counter>()) body.replace(x, counter_of(loop));
-  for (int k = 0; k < carries.size(); ++k) {
-    states.push(carry(loop, carries[k].input(1)));
-    if (forward.is_active(carries[k].id)) {
-      state_tangents[k] = carry(loop, firsts[k]).with_mask(firsts[k].masked);
-      variables.push(whole_variable(V(states[k]))), tangents.push(state_tangents[k]);
+  constexpr void run() {
+    if (moving_.empty()) return;
+    carries_ = require_recurrence(body_, [](Value /*carry*/) { return true; });
+    captures_.add(body_, [this](Value x) { return pushed_in(x) > 0; });
+    captures_.apply(body_);
+    abreast_ = may_go_abreast();
+    List<Values> tangents = first_tangents();
+
+    const V loop = open_loop(V(trips_of(end_)), end_.input(0).attribute() == Loop::only_sums && !abreast_);
+    for (const Value& x : body_.parameters())
+      if (x.is<Counter>()) body_.replace(x, counter_of(loop));
+    Values variables = captures_.variables;
+    const int captured = variables.size();
+    Values states;
+    for (const Value& state : carries_) {
+      states.push(carry(loop, state.input(1)));
+      variables.push(active_in(state) > 0 ? whole_variable(V(states.back())) : states.back());
+      body_.replace(state, variables.back());
     }
-    body.replace(carries[k], state_tangents[k] ? variables.back() : states[k]);
-  }
-  body.run();
-  for (const Value& state : carries) results.push(body(body.back_edge(state).input(1)));
-  for (const Value& y : moving) results.push(body(y.input(1)));
-  const Forward inner(forward, variables, tangents, results);
-  for (int k = 0; k < carries.size(); ++k) {
-    set_next(V(states[k]), results[k]);
-    if (state_tangents[k]) set_next(V(state_tangents[k]), inner.tangent_or_zeros(results[k]));
-  }
-  for (Value& y : results) y = inner.tangent_or_zeros(y);
-  const V done = close_loop(loop);
+    // As a constant, a capture's tangent would simplify each direction's steps in another way.
+    for (int k = 0; k < variables.size(); ++k) {
+      if (k < captured && (!abreast_ || variables[k].rank() > 0)) continue;
+      for (Value& t : tangents[k]) {
+        if (t) t = carry(loop, t).with_mask((t.masked || abreast_) && sweeps_[0]->guards_loops);
+        if (t && k < captured) set_next(V(t), t);
+      }
+    }
+    body_.run();
+    Values results;
+    for (const Value& state : carries_) results.push(body_(body_.back_edge(state).input(1)));
+    for (const Value& y : moving_) results.push(body_(y.input(1)));
+    JointSweeps<V> inner;
+    for (int d = 0; d < sweeps_.size(); ++d) {
+      Values own;
+      for (const Values& each : tangents) own.push(each[d]);
+      inner.add(end_.builder, variables, own, results, sweeps_[d]->repeats(), sweeps_[d]->override()).guards_loops =
+          sweeps_[d]->guards_loops;
+    }
+    inner.run(loop);
 
-  for (int n = 0; n < moving.size(); ++n) {
-    const Value y = moving[n];
-    const Value source = y.is<Final>() ? state_tangents[carries.find(y.input(1))] : results[carries.size() + n];
-    const Value tangent =
-        y.is<Final>() ? final_of(done, source) : history_of(done, source, outer_shape(y, loop).from(1));
-    forward.set(y, tangent.with_mask(source.masked));
+    for (int k = 0; k < carries_.size(); ++k) {
+      set_next(V(states[k]), results[k]);
+      if (active_in(carries_[k]) == 0) continue;
+      const Values next = tangents_of(results[k], inner);
+      for (int d = 0; d < sweeps_.size(); ++d)
+        if (const V state = tangents[captured + k][d]) set_next(state, next[d]);
+    }
+    List<Values> sources;
+    for (int n = 0; n < moving_.size(); ++n) {
+      if (moving_[n].is<Final>()) sources.push(tangents[captured + carries_.find(moving_[n].input(1))]);
+      else sources.push(tangents_of(results[carries_.size() + n], inner));
+    }
+    project(close_loop(loop), sources);
   }
+
+ private:
+  // In how many of the sweeps.
+  constexpr int active_in(Value x) const {
+    int count = 0;
+    for (const Forward* sweep : sweeps_) count += int(sweep->is_active(x.id));
+    return count;
+  }
+  constexpr int pushed_in(Value x) const {
+    int count = 0;
+    for (const Forward* sweep : sweeps_) count += int(bool(sweep->tangent(x)));
+    return count;
+  }
+
+  // To share packs, all directions must take the same steps, so each gets zeros for the tangents that it lacks.
+  constexpr bool may_go_abreast() const {
+    bool may = sweeps_.size() > 2;
+    for (const Value& x : captures_.originals)
+      may = may && !is_complex(x.type()) && (x.rank() == 0 || pushed_in(x) == sweeps_.size());
+    for (const Value& x : carries_) may = may && !is_complex(x.type()) && (x.rank() == 0 || active_in(x) == 0);
+    return may;
+  }
+
+  // Of each capture and then of each carry, in each direction.
+  constexpr List<Values> first_tangents() const {
+    List<Values> all;
+    const auto add = [&](V x, const auto& is_needed) {
+      all.push({});
+      for (const Forward* sweep : sweeps_)
+        all.back().push(sweep->tangent(x) || !is_needed(*sweep) ? sweep->tangent(x) : zeros_like(x).with_mask(true));
+    };
+    for (const Value& x : captures_.originals) add(x, [this](const Forward& /*sweep*/) { return abreast_; });
+    for (const Value& state : carries_)
+      add(state.input(1),
+          [&](const Forward& sweep) { return abreast_ ? active_in(state) > 0 : sweep.is_active(state.id); });
+    return all;
+  }
+
+  constexpr Values tangents_of(V x, const JointSweeps<V>& inner) const {
+    Values each;
+    for (int d = 0; d < sweeps_.size(); ++d) each.push(inner[d].tangent_or_zeros(x));
+    if (abreast_) return marked_abreast(x, each);
+    return each;
+  }
+
+  constexpr void project(V done, const List<Values>& sources) const {
+    for (int n = 0; n < moving_.size(); ++n) {
+      const Value y = moving_[n];
+      for (int d = 0; d < sweeps_.size(); ++d) {
+        if (!sweeps_[d]->is_active(y.id)) continue;
+        const Value source = sources[n][d];
+        const Value tangent =
+            y.is<Final>() ? final_of(done, source) : history_of(done, source, outer_shape(y, done.input(0)).from(1));
+        sweeps_[d]->set(y, tangent.with_mask(source.masked));
+      }
+    }
+  }
+
+  const List<Forward*>& sweeps_;
+  V end_;
+  Clone body_;
+  Values moving_;
+  Values carries_;
+  Captures captures_;
+  bool abreast_ = false;
+};
+
+template <Handle V>
+constexpr void push_loop(const List<Forward*>& sweeps, V end) {
+  LoopPushforward<V>(sweeps, end).run();
 }
 
 }  // namespace pullback::detail

@@ -77,11 +77,6 @@ class Dependence {
       if (x.type() != Type::none && !is_differentiable(x.type())) witness(x);
   }
 
-  template <class... D>
-  static constexpr bool is_one_of(V y) {
-    return (y.template is<D>() || ...);
-  }
-
   // Marks that are scalars or shaped like y, as one for y.
   static constexpr Value joined(const Values& marks, V y) {
     V all;
@@ -106,7 +101,7 @@ class Dependence {
                   SegmentRecurrence>(step))
       return mark_product(y, marks);
     if (is_one_of<Determinant, LogDeterminant, Cofactors, Inverse<true>, Inverse<false>, Cholesky, Eigh, Solve<ByLu>,
-                  Solve<ByTriangle>, Solve<ByHermitianLu>, Solve<ByCholesky>>(step))
+                  Solve<ByTriangle>, Solve<ByHermitian>, Solve<ByCholesky>>(step))
       return mark_matrices(step, y, marks);
     for (Value& one : marks) one = whole(one);
     return joined(marks, y);

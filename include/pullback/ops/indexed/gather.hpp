@@ -84,7 +84,7 @@ constexpr Value gather_along(V params, V indices, int axis) {
   return reshape_unchecked(slices, shape);
 }
 
-struct GatherAlong {
+struct GatherAlong : ViewRecipe {
   static constexpr const char* name = "gather";
   template <Handle V>
   static constexpr Value lower(V params, V indices) {
@@ -92,9 +92,8 @@ struct GatherAlong {
   }
   template <Handle V>
   static constexpr Value lower(V params, V indices, V axis) {
-    const Values named = indices_of(axis);
-    if (known_axes(named, params.rank()) >= 0) return gather_along(params, indices, int(named[0].attribute()));
-    const Values order = leading(params, named, params.rank());
+    const Values order = leading(params, indices_of(axis), params.rank());
+    if (order[0].is_constant()) return gather_along(params, indices, int(order[0].attribute()));
     const V slices = gather_along(V(rearranged(params, order)), indices, 0);
     Values places;
     for (int k = 0; k < indices.rank(); ++k) places.push(V(order[0]) + k);
@@ -104,7 +103,7 @@ struct GatherAlong {
 
 // X(rows, all), X(all, cols) or X(rows, cols).
 template <bool rows, bool cols>
-struct Selection {
+struct Selection : ViewRecipe {
   static constexpr const char* name = "gather";
   template <Handle V>
   static constexpr Value lower(V x, Handle auto... given) {
