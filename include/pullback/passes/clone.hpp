@@ -6,8 +6,8 @@
 namespace pullback::detail {
 
 // The attribute of a projection that is kept for its scope's own rule, as scopes/residuals.hpp explains.
-inline constexpr std::int64_t residual = -1;
-constexpr bool is_residual(Value x) { return x.has(kind::result) && x.attribute() == residual; }
+inline constexpr std::int64_t residual_mark = -1;
+constexpr bool is_residual(Value x) { return x.has(kind::result) && x.attribute() == residual_mark; }
 
 class Clone {
  public:

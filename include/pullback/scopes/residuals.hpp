@@ -49,12 +49,12 @@ constexpr void export_residuals(V closer) {
     if (k < 0 || x.type() == Type::none || x.step().traits == Builder::replaced) continue;
     if (is_loop) {
       if (x.template is<Carry>() ? x.rank() == 0 : is_worth_saving(x, closer) && !is_updated_array(x))
-        history_of(closer, x, outer_shape(x, scope), residual);
+        history_of(closer, x, outer_shape(x, scope), residual_mark);
     } else if ((reads_updated_array(x) || is_residual(x)) && x.rank() == 0) {
       const V nothing = constant(x, 0);
       Values inputs{closer};
       for (int branch = 1; branch < closer.step().count; ++branch) inputs.push(branch == k ? x : nothing);
-      add_step<Merge>(x.builder, x.type(), inputs, {}, residual);
+      add_step<Merge>(x.builder, x.type(), inputs, {}, residual_mark);
     }
   }
 }
