@@ -16,13 +16,20 @@ target_include_directories(pullback INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE
 target_link_libraries(pullback INTERFACE Eigen3::Eigen Boost::headers)
 include(cmake/generate.cmake)
 
+# The same, with the main header compiled once for each target that links it.
+add_library(pullback_precompiled INTERFACE)
+add_library(pullback::precompiled ALIAS pullback_precompiled)
+set_target_properties(pullback_precompiled PROPERTIES EXPORT_NAME precompiled)
+target_link_libraries(pullback_precompiled INTERFACE pullback)
+target_precompile_headers(pullback_precompiled INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:<pullback/pullback.hpp$<ANGLE-R>>")
+
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" pullback_is_top_level)
 option(PULLBACK_INSTALL "Generate the install rules" ${pullback_is_top_level})
 if(PULLBACK_INSTALL)
   include(cmake/install.cmake)
 endif()
 
-# A project that includes this one gets the target and the function above, and nothing more.
+# A project that includes this one gets the targets and the function above, and nothing more.
 if(NOT pullback_is_top_level)
   return()
 endif()

@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/pullback)
 install(DIRECTORY include/ TYPE INCLUDE)
-install(TARGETS pullback EXPORT pullbackTargets)
+install(TARGETS pullback pullback_precompiled EXPORT pullbackTargets)
 install(EXPORT pullbackTargets NAMESPACE pullback:: DESTINATION ${package_dir})
 
 # Before 1.0 a minor release may break its users.

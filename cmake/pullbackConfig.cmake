@@ -1,4 +1,4 @@
-# What find_package(pullback) runs. It defines the target pullback::pullback and the function pullback_generate.
+# What find_package(pullback) runs. It defines pullback::pullback, pullback::precompiled and pullback_generate.
 include("${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake")
 if(pullback_missing)
   set(pullback_FOUND FALSE)

@@ -41,6 +41,7 @@ if(BUILD_TESTING)
   include(../cmake/compile_fail.cmake)
   include(../cmake/pages.cmake)
   include(../cmake/header_checks.cmake)
+  include(reference/reference.cmake)
   add_test(NAME fast_math COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/packaging/flags.sh ${CMAKE_CXX_COMPILER})
   add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DINCLUDE=${PROJECT_SOURCE_DIR}/include/pullback
                                -P ${PROJECT_SOURCE_DIR}/cmake/layers.cmake)

@@ -1,6 +1,7 @@
 // Closes the loops of a 3-D pose graph in Ceres. The functor in pose_graph.hpp is unchanged, and its Jacobians come
-// from a kernel that generators/pose_kernel.cpp prints while the project builds. Needs: ceres Generator:
-// generators/pose_kernel.cpp
+// from a kernel that generators/pose_kernel.cpp prints while the project builds.
+// Needs: ceres
+// Generator: generators/pose_kernel.cpp
 #include "pose_graph.hpp"
 
 #include <ceres/manifold.h>

@@ -2,9 +2,9 @@
 
 from random import Random
 
-from body import Block, Function, Input
+from body import Block, Function, Input, indented
 from ops import draw_weights
-from scopes import grow, indented
+from scopes import grow
 from shapes import SIZE_NAMES, Shape
 from sizes import choose_sizes
 from transforms import TRANSFORMS

@@ -48,6 +48,12 @@ version=$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' build/CMakeCache.txt)
 echo "find_package, after the installed tree has moved"
 consume package -DCMAKE_PREFIX_PATH="$work/moved" -DWANTED_VERSION="$version"
 
+echo "pullback::precompiled"
+quietly cmake by_package -DPRECOMPILES=ON
+quietly cmake --build by_package --target precompiled
+quietly by_package/precompiled
+compgen -G "by_package/CMakeFiles/precompiled.dir/*.[gp]ch" >/dev/null || fail "No header was precompiled"
+
 echo "pullback_generate follows its sources, and a cross build takes the committed header"
 generate by_package 6
 sed -i 's/x \* x/x * x * x/' consumer/generator/slope.cpp

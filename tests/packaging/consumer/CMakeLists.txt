@@ -18,6 +18,11 @@ if(GENERATES)
   target_link_libraries(generated PRIVATE slope)
 endif()
 
+if(PRECOMPILES)
+  add_executable(precompiled main.cpp slope.cpp)
+  target_link_libraries(precompiled PRIVATE pullback::precompiled)
+endif()
+
 add_executable(consumer main.cpp slope.cpp)
 target_link_libraries(consumer PRIVATE pullback::pullback)
 target_compile_options(consumer PRIVATE -Wall -Wextra -Wconversion -Wshadow -Werror)

@@ -1,0 +1,25 @@
+# The test `reference`: every public name has an entry in docs/reference.md. It takes Clang and every optional library.
+find_sources(page ${PROJECT_SOURCE_DIR}/docs/reference.md)
+if(NOT page)
+  return()
+endif()
+find_program(PULLBACK_CLANG NAMES clang++-19 clang++)
+find_package(Python3 QUIET)
+foreach(need pullback ceres lbfgspp nlopt ipopt mpi)
+  if(NOT need STREQUAL pullback)
+    find_need(${need})
+    set(need need_${need})
+  endif()
+  if(NOT TARGET ${need} OR NOT PULLBACK_CLANG OR NOT Python3_FOUND)
+    add_test(NAME reference COMMAND ${CMAKE_COMMAND} -E echo "Skipped: Clang, Python or an optional library is absent")
+    set_tests_properties(reference PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
+    return()
+  endif()
+  list(APPEND needs_of_reference ${need})
+endforeach()
+add_library(reference_needs INTERFACE)
+target_link_libraries(reference_needs INTERFACE ${needs_of_reference} Catch2::Catch2)
+add_test(NAME reference COMMAND_EXPAND_LISTS
+         COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_LIST_DIR}/check.py ${PULLBACK_CLANG}
+                 "-I$<JOIN:$<TARGET_PROPERTY:reference_needs,INTERFACE_INCLUDE_DIRECTORIES>,;-I>"
+                 "$<TARGET_PROPERTY:need_ipopt,INTERFACE_COMPILE_OPTIONS>" -DOMPI_SKIP_MPICXX)
