@@ -39,10 +39,10 @@ def build_workloads(folder, flags, pattern):
     names = sorted(path.stem for path in BENCHMARKS.glob("workloads/*.cpp") if re.search(pattern, path.stem))
     if not names:
         return []
-    configure = ["cmake", "-S", ROOT, "-B", folder, "-G", "Ninja", "--log-level=WARNING", "-DBUILD_TESTING=OFF"]
-    options = ["-DPULLBACK_BENCHMARKS=ON", f"-DCMAKE_CXX_FLAGS={' '.join(flags)}"]
+    configure = ["bash", "-c", 'set -eo pipefail; root=$0; source "$root/cmake/commands.sh"; configure "$@"', ROOT]
+    options = ["-DBUILD_TESTING=OFF", "-DPULLBACK_BENCHMARKS=ON", f"-DCMAKE_CXX_FLAGS={' '.join(flags)}"]
     options += [f"-DPULLBACK_FILTER=/({'|'.join(names)})[.]cpp"]
-    subprocess.run(configure + options, check=True, stdout=sys.stderr)
+    subprocess.run([*configure, folder.name, *options], check=True, stdout=sys.stderr)
     subprocess.run(["ninja", "-C", folder, "-j", os.environ["JOBS"]], check=True, stdout=sys.stderr)
     programs = [folder / "benchmarks" / f"{name}_workload" for name in names]
     return [program for program in programs if program.exists()]
@@ -85,7 +85,8 @@ def time_workloads(options, build, failures):
     peer_commands = peers.commands(peer_folder, flags) if options.peers else {}
 
     check = ["--check"] if options.check else []
-    names = [name for name in tables.WORKLOADS + tables.TAPE_WORKLOADS if re.search(options.filter, name)]
+    known = [*tables.WORKLOADS, *tables.TAPE_WORKLOADS, *tables.SOLVER_TARGETS]
+    names = [name for name in known if re.search(options.filter, name)]
     ours = {program.name: [*options.launcher, program, *check] for program in programs}
     theirs = {peer: [*options.launcher, *command, *check, *names] for peer, command in peer_commands.items() if names}
     results = best_of(1 if options.check else options.rounds, ours | theirs, failures)

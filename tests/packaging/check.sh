@@ -28,7 +28,7 @@ export CMAKE_EXPORT_COMPILE_COMMANDS=ON
 
 # compile_by_hand FLAG...
 compile_by_hand() {
-  quietly "${CXX:-c++}" -Wall -Wextra -Wconversion -Wshadow -Werror "$@" consumer/*.cpp -o by_hand
+  quietly ${CXX:-c++} -Wall -Wextra -Wconversion -Wshadow -Werror "$@" consumer/*.cpp -o by_hand
   quietly ./by_hand
 }
 
@@ -47,6 +47,12 @@ version=$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' build/CMakeCache.txt)
 
 echo "find_package, after the installed tree has moved"
 consume package -DCMAKE_PREFIX_PATH="$work/moved" -DWANTED_VERSION="$version"
+
+echo "pullback::precompiled"
+quietly cmake by_package -DPRECOMPILES=ON
+quietly cmake --build by_package --target precompiled
+quietly by_package/precompiled
+compgen -G "by_package/CMakeFiles/precompiled.dir/*.[gp]ch" >/dev/null || fail "No header was precompiled"
 
 echo "pullback_generate follows its sources, and a cross build takes the committed header"
 generate by_package 6

@@ -3,6 +3,8 @@
 // Clang, and GCC on an inner header alone, still give both warnings.
 #pragma once
 
+#include "pullback/support/compilers.hpp"
+
 // nvcc's front end remarks on GCC's pragmas, on friend injection and on comparisons that templates make idle.
 #if defined(__NVCC__)
 #define PULLBACK_DETAIL_BEGIN_QUIET \
