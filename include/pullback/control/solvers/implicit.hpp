@@ -63,8 +63,8 @@ struct ImplicitEquation {
   constexpr V solved(Problem problem, V solution, V b) const {
     Values inputs{solution, residual.definition(), means, x, b};
     inputs.append(p);
-    using Op = Delayed<Implicit, V>;
-    return surrogate(solution, add_step<Op>(x.builder, x.type(), inputs, x.shape(), std::int64_t(problem)));
+    using StandIn = Delayed<Implicit, V>;
+    return surrogate(solution, add_step<StandIn>(x.builder, x.type(), inputs, x.shape(), std::int64_t(problem)));
   }
   constexpr V solve(V b, bool transposed) const {
     return solved(transposed ? Problem::transposed_system : Problem::system, divide(b, transposed), b);
