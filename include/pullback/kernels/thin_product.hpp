@@ -38,7 +38,8 @@ template <int rows, int depth, Real T>
 
 // Adds the terms of a b from `first` up to `end` to the sums, which are by row.
 template <int rows, int cols, class V, class T>
-PULLBACK_INLINE constexpr void add_terms(double* sums, const View<T, 2>& a, const View<T, 2>& b, Index first, Index end) {
+PULLBACK_INLINE constexpr void add_terms(double* sums, const View<T, 2>& a, const View<T, 2>& b, Index first,
+                                         Index end) {
   V own[unsigned(rows * cols)]{};
   for (Index k = first; k < end; k += lanes<V>) {
 #pragma GCC unroll 36

@@ -68,7 +68,8 @@ struct Recurrence : KernelOp<> {
   template <class T, int Rank>
   static constexpr void run(auto& context, View<T, Rank> y, View<T, Rank> a, View<T, Rank> b) {
     const std::int64_t code = context.attribute;
-    recur(y, a, b, int(code & 15), (code & backward) != 0, T((code & from_one) != 0 ? 1 : 0), (code & spreads_nan) == 0);
+    recur(y, a, b, int(code & 15), (code & backward) != 0, T((code & from_one) != 0 ? 1 : 0),
+          (code & spreads_nan) == 0);
   }
   static constexpr Value of(Handle auto a, Value b, std::int64_t code) {
     return add_step<Recurrence>(a.builder, a.type(), {a, b}, b.shape(), code).with_mask(b.masked);

@@ -11,6 +11,7 @@
 #include "pullback/ops/indexed/segment.hpp"
 #include "pullback/ops/linalg.hpp"
 #include "pullback/ops/sparse/dense_product.hpp"
+#include "pullback/ops/tensor/convolution.hpp"
 #include "pullback/scopes/loop_rules.hpp"
 
 namespace pullback::detail {
@@ -103,10 +104,13 @@ class Dependence {
     if (is_one_of<SegmentExtreme<true>, SegmentExtreme<false>, SegmentProduct>(step))
       return witness_indices(step), sum_by_id(V(marks[0]), step.input(1), y.extent(0));
     if (is_one_of<MatVec, VecMat, MatMul, BatchProduct, SparseTimesDense, SampledProduct, Recurrence,
-                  SegmentRecurrence>(step))
+                  SegmentRecurrence>(step) ||
+        is_one_of<Convolve<Convolved::output>, Convolve<Convolved::images>, Convolve<Convolved::filters>>(step))
       return mark_product(y, marks);
     if (is_one_of<Determinant, LogDeterminant, Cofactors, Inverse<true>, Inverse<false>, Cholesky, Eigh, Solve<ByLu>,
-                  Solve<ByTriangle>, Solve<ByHermitian>, Solve<ByCholesky>>(step))
+                  Solve<ByTriangle>, Solve<ByHermitian>, Solve<ByCholesky>>(step) ||
+        is_one_of<PolarRotation, OrthogonalFactor, PseudoInverse, MatrixExponential, MatrixRoot, Lyapunov<true>,
+                  Lyapunov<false>>(step))
       return mark_matrices(step, y, marks);
     for (Value& one : marks) one = whole(one);
     return joined(marks, y);

@@ -49,7 +49,8 @@ struct InverseCongruence : KernelOp<trait::costly | trait::masks> {
     const V both = g + V(transposed(g));
     const V product = batch_product(both, y.with_mask(in.attribute != 0), {}, true);
     const V twice = lower.solve(V(transposed(V(lower.solve(g)))));
-    return {{fold_matrix(V(transposed(V(lower.solve(product)))), linalg::triangle(true, true)), take<Diagonal>(twice, {}, in[1].shape())}};
+    return {{fold_matrix(V(transposed(V(lower.solve(product)))), linalg::triangle(true, true)),
+             take<Diagonal>(twice, {}, in[1].shape())}};
   }
 };
 

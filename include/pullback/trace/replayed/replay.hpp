@@ -77,8 +77,8 @@ class Replay {
     bool opens;
     int next;
     int offset;
-    int depth;  // how many lookalikes it lies in, itself included
-    int like;   // the memo of the lookalike that it is lowered apart from, if any
+    int depth;       // how many lookalikes it lies in, itself included
+    int like;        // the memo of the lookalike that it is lowered apart from, if any
     int first_step;  // Steps after this one were added for it.
   };
   struct Binding {
