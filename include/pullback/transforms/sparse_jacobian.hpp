@@ -1,8 +1,9 @@
 // `sparse_jacobian` and `sparse_hessian`. To call them, include <Eigen/SparseCore>.
 //
+// The Hessian of a sum of local terms is assembled from theirs, by term_hessians.hpp. For any other matrix,
 // dependence.hpp makes a program that shows the pattern, and kernels/colouring.hpp finds and colours the pattern with
 // it. The workspace keeps both. A later call checks that its sizes and indices are the same, and takes one forward
-// derivative for each colour.
+// derivative for each colour, and one reverse derivative for each long row.
 #pragma once
 
 #include <atomic>
@@ -13,20 +14,38 @@
 #include "pullback/transforms/dependence.hpp"
 #include "pullback/transforms/flatten.hpp"
 #include "pullback/transforms/grad.hpp"
+#include "pullback/transforms/term_hessians.hpp"
 
 namespace pullback {
 namespace detail {
 
-// Closes a derivative with the flat tangent of the results, or their marks, given that of the variables.
-template <std::uint64_t x_tensors, std::uint64_t y_tensors, bool marking>
+// A product with the matrix or with its pattern, from the right (forward) or from the left (backward).
+enum class SeedPass : std::uint8_t { forward, marks, backward, marks_backward };
+
+// Closes a derivative with that product, given the flat seed.
+template <std::uint64_t x_tensors, std::uint64_t y_tensors, SeedPass pass>
 struct Seeding {
   static constexpr const char* name = "sparse_jacobian";
   template <Handle V>
   static constexpr Value close(V variables, V results, V seed) {
-    Builder* builder = seed.builder;
     const Flat<V> x{variables.inputs(), x_tensors};
     const Flat<V> y{results.inputs(), y_tensors};
-    // Masked, so that an infinite slope spoils only its own entry.
+    if constexpr (pass == SeedPass::forward || pass == SeedPass::marks) {
+      return pushed(x, y, seed);
+    } else if constexpr (pass == SeedPass::backward) {
+      return pulled(x, y, seed);
+    } else {
+      // Marks are sums of marks, so they go back the way they came.
+      const V probe = variable(V(zeros(seed, {x.size()})));
+      return pulled(Flat<V>{{probe}, 0}, Flat<V>{{pushed(x, y, probe)}, 0}, seed);
+    }
+  }
+
+ private:
+  // Seeds are masked, so that an infinite slope spoils only its own entry.
+  template <Handle V>
+  static constexpr Value pushed(const Flat<V>& x, const Flat<V>& y, V seed) {
+    constexpr bool marking = pass != SeedPass::forward;
     Values tangents = x.split(conform(seed, {x.size()}));
     for (Value& one : tangents) one.masked = !marking;
     Forward::Override override{};
@@ -35,15 +54,26 @@ struct Seeding {
       for (const V leaf : y.leaves) Dependence<V>::witness_shape(leaf);
       override = {true, &Dependence<V>::visit};
     }
-    const Forward forward(builder, x.leaves, tangents, y.leaves, false, override);
+    const Forward forward(seed.builder, x.leaves, tangents, y.leaves, false, override);
     if constexpr (!marking) audit_forward(seed, x.leaves, y.leaves);
     Values parts;
     for (const Value& leaf : y.leaves) parts.push(forward.tangent_or_zeros(leaf));
     return y.joined(parts, Type::f64);
   }
+
+  template <Handle V>
+  static constexpr Value pulled(const Flat<V>& x, const Flat<V>& y, V seed) {
+    const Values cotangents = y.split(conform(seed, {y.size()}));
+    Reverse reverse(seed.builder, x.leaves);
+    for (int k = 0; k < cotangents.size(); ++k) reverse.accumulate(y.leaves[k], cotangents[k].with_mask(true));
+    reverse.run();
+    Values parts;
+    for (const Value& leaf : x.leaves) parts.push(reverse.gradient(leaf));
+    return x.joined(parts, Type::f64);
+  }
 };
 
-template <class F, bool marking, int... Which>
+template <class F, SeedPass pass, int... Which>
 struct AlongSeed {
   [[no_unique_address]] F f;
 
@@ -52,11 +82,58 @@ struct AlongSeed {
     const auto opened = Chosen<Which...>::template open_variables<F>(arguments...);
     const auto value = Chosen<Which...>::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
     using Recipe = Seeding<flat_layout<std::tuple<Nth<Which, A...>...>>(),
-                           flat_layout<std::remove_const_t<decltype(value)>>(), marking>;
+                           flat_layout<std::remove_const_t<decltype(value)>>(), pass>;
     return close<Recipe, form::Dense<Type::f64, Kind::matrix, dynamic, 1>>(opened, bundle_of(opened.trace_, value),
                                                                            seed);
   }
 };
+
+// Whether a forward pass adds up many numbers, as a long row must, and can be taken backward as well. Other functions
+// are spared compiling the backward passes.
+template <class Source>
+constexpr bool may_have_long_rows() {
+  bool sums = false;
+  for (int id = 1; id < Source::lowered.size; ++id) {
+    const Step& step = Source::lowered.steps[id];
+    if (step.has(trait::serial)) return false;
+    const bool scatters = step.has(kind::sink) && step.op->id != hash_of<Put<Slice>>();
+    const bool multiplies = step.has(trait::costly) && !step.has(kind::elementwise);
+    sums = sums || (step.derived && (scatters || multiplies || step.has(kind::loop)));
+  }
+  return sums && Source::lowered.size < 1500;
+}
+
+template <class F, bool projects, int... Which>
+struct SumsInCells {
+  [[no_unique_address]] F f;
+
+  template <class... A>
+  constexpr auto operator()(const auto& assembly, const A&... arguments) const {
+    const auto opened = Chosen<Which...>::template open_variables<F>(arguments...);
+    const auto value = Chosen<Which...>::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
+    using Recipe = Assembling<flat_layout<std::tuple<Nth<Which, A...>...>>(), projects>;
+    return close<Recipe, form::Dense<Type::f64, Kind::matrix, dynamic, 1>>(opened, bundle_of(opened.trace_, value),
+                                                                           assembly);
+  }
+};
+
+// Whether the program of a `SumsInCells` has found local terms, and is within the limits.
+template <class Source>
+constexpr bool assembles() {
+  bool found = false;
+  for (int id = 1; id < Source::lowered.size; ++id)
+    found = found || Source::lowered.steps[id].op->id == hash_of<CountCells>();
+  return found && CanPlan<Source>;
+}
+
+template <class Int>
+void give_pattern(auto& result, Index rows, const Lists<Int>& pattern) {
+  if (result.rows() != rows || result.cols() != pattern.size() || !result.isCompressed())
+    result.resize(rows, pattern.size());
+  result.resizeNonZeros(Index(pattern.items.size()));
+  std::copy(pattern.starts.begin(), pattern.starts.end(), result.outerIndexPtr());
+  std::copy(pattern.items.begin(), pattern.items.end(), result.innerIndexPtr());
+}
 
 struct FlatSize {
   constexpr auto operator()(const auto&... x) const { return Flatten{}(std::tuple{x...}).size(); }
@@ -73,39 +150,57 @@ struct SparsePlan {
   Colouring<Which> colouring;
   Numbers seed;
   Numbers product;
+  Numbers long_row_values;
 
-  // `run(marking)` fills `product` from `seed`.
+  // `run(call, pass)` fills `product` from `seed`.
+  struct Passes {
+    void (*run)(const void* call, SeedPass pass);
+    const void* call;
+    bool go_backward;
+  };
+
   template <class Matrix>
-  void evaluate(Workspace& work, Matrix& result, Index cols, bool symmetric, void (*run)(const void*, bool),
-                const void* call) {
+  void evaluate(Workspace& work, Matrix& result, Index cols, bool symmetric, const Passes& passes) {
     struct State {
       Log& log;
-      const Numbers& product;
-      void (*run)(const void*, bool);
-      const void* call;
-    } state{work.attached<Log>(), product, run, call};
-    const auto mark = [](void* erased) {
+      SparsePlan& plan;
+      const Passes& passes;
+      Index rows;
+    } state{work.attached<Log>(), *this, passes, 0};
+    const auto mark = [](void* erased) -> const double* {
       const State& own = *static_cast<State*>(erased);
       own.log.entries.clear();
-      own.run(own.call, true);
-      return own.product.data();
+      own.passes.run(own.passes.call, SeedPass::marks);
+      return own.plan.product.data();
+    };
+    const auto mark_back = [](void* erased, Index row) -> const double* {
+      const State& own = *static_cast<State*>(erased);
+      own.log.entries.clear();
+      return own.plan.run_back(own.passes, SeedPass::marks_backward, own.rows, row, __builtin_nan(""));
     };
     seed.assign(std::size_t(cols), 0);
     mark(&state);
-    const auto rows = Index(product.size());
+    const Index rows = state.rows = Index(product.size());
     if (!valid || state.log.entries != steering.entries) {
       valid = false;
       steering = state.log;
-      colouring = Colouring<Which>(rows, cols, symmetric, {seed.data(), mark, &state}, work.limits.bytes,
-                                   symmetric ? "sparse_hessian" : "sparse_jacobian");
+      colouring = Colouring<Which>(rows, cols, symmetric,
+                                   {seed.data(), mark, &state, passes.go_backward ? +mark_back : nullptr},
+                                   work.limits.bytes, symmetric ? "sparse_hessian" : "sparse_jacobian");
       valid = true;
     }
 
+    long_row_values.clear();
+    for (Which k = 0; k < colouring.long_row_columns.size(); ++k) {
+      const double* row = run_back(passes, SeedPass::backward, rows, colouring.long_rows[std::size_t(k)], 1);
+      for (const Which j : colouring.long_row_columns[k]) long_row_values.push_back(row[j]);
+    }
+    seed.assign(std::size_t(cols), 0);
     for (Which colour = 0; colour == 0 || colour < colouring.seeds.size(); ++colour) {
       const bool exists = colour < colouring.seeds.size();
       if (exists) set_seeds(colour, 1);
-      run(call, false);
-      if (colour == 0) give_pattern(result, rows, cols);  // Only now can nothing fail.
+      passes.run(passes.call, SeedPass::forward);
+      if (colour == 0) give_pattern(result, rows, colouring.pattern);  // Only now can nothing fail.
       if (!exists) break;
       set_seeds(colour, 0);
       const Which* source = colouring.sources.data() + colouring.targets.start(colour);
@@ -113,29 +208,41 @@ struct SparsePlan {
       for (const Which target : colouring.targets[colour])
         values[target] = typename Matrix::Scalar(product[std::size_t(*source++)]);
     }
+    for (std::size_t e = 0; e < long_row_values.size(); ++e)
+      result.valuePtr()[colouring.long_row_targets[e]] = typename Matrix::Scalar(long_row_values[e]);
   }
 
  private:
-  void set_seeds(Which colour, double value) {
-    for (const Which j : colouring.seeds[colour]) seed[std::size_t(j)] = value;
+  const double* run_back(const Passes& passes, SeedPass pass, Index rows, Index row, double weight) {
+    seed.assign(std::size_t(rows), 0);
+    seed[std::size_t(row)] = weight;
+    passes.run(passes.call, pass);
+    return product.data();
   }
 
-  void give_pattern(auto& result, Index rows, Index cols) const {
-    const Lists<Which>& pattern = colouring.pattern;
-    if (result.rows() != rows || result.cols() != cols || !result.isCompressed()) result.resize(rows, cols);
-    result.resizeNonZeros(Index(pattern.items.size()));
-    std::copy(pattern.starts.begin(), pattern.starts.end(), result.outerIndexPtr());
-    std::copy(pattern.items.begin(), pattern.items.end(), result.innerIndexPtr());
+  void set_seeds(Which colour, double value) {
+    for (const Which j : colouring.seeds[colour]) seed[std::size_t(j)] = value;
   }
 };
 
 template <class Function, class Signature>
 struct SparsePlanFor : SparsePlan<int> {};
 
-template <class F, bool symmetric, class Choice>
+template <class Function, class Signature>
+struct AssemblyFor : Assembly<Delayed<int, Function>> {
+  std::vector<Delayed<double, Function>> sums;
+};
+
+enum class SparseMatrixOf : std::uint8_t { jacobian, hessian, projected_hessian };
+
+// For a Hessian, F is the gradient.
+template <class F, SparseMatrixOf sort, class Choice>
 class SparseJacobian;
-template <class F, bool symmetric, int... Which>
-class SparseJacobian<F, symmetric, Chosen<Which...>> {
+template <class F, SparseMatrixOf sort, int... Which>
+class SparseJacobian<F, sort, Chosen<Which...>> {
+  static constexpr bool symmetric = sort != SparseMatrixOf::jacobian;
+  static constexpr bool projects = sort == SparseMatrixOf::projected_hessian;
+
  public:
   constexpr explicit SparseJacobian(const F& f) : f_(f) {}
   constexpr SparseJacobian(const SparseJacobian& other) : f_(other.f_) {}
@@ -158,6 +265,13 @@ class SparseJacobian<F, symmetric, Chosen<Which...>> {
     }
   }
 
+  // In a trace: control/traced_sparse_jacobian.hpp.
+  template <class... A>
+    requires AnyTraced<A...>
+  constexpr auto operator()(const A&... arguments) const {
+    return Interception<SparseJacobian, A...>::call(f_, arguments...);
+  }
+
   // The same function, which writes to `result` and keeps the pattern in `work`.
   template <Real T>
   auto into(Workspace& work, Eigen::SparseMatrix<T, 0, int>& result) const {
@@ -170,9 +284,7 @@ class SparseJacobian<F, symmetric, Chosen<Which...>> {
   template <class... A>
   static constexpr bool accepts() {
     constexpr bool plain = (Operands<A> && ...) && !AnyTraced<A...>;
-    static_assert(plain,
-                  "pullback: sparse_jacobian and sparse_hessian take plain values; inside a traced function, use "
-                  "pb::jacobian or pb::jvp.");
+    static_assert(plain, "pullback: sparse_jacobian and sparse_hessian take operands, and only plain ones with .into.");
     if constexpr (!plain) return false;
     else
       return []<class... E>(const Group<E...>*) {
@@ -182,16 +294,52 @@ class SparseJacobian<F, symmetric, Chosen<Which...>> {
 
   template <class... A>
   static void fill(const F& f, Workspace& work, auto& result, const A&... arguments) {
+    if constexpr (symmetric) {
+      const SumsInCells<std::remove_cvref_t<decltype(f.function())>, projects, Which...> sums{f.function()};
+      const auto choose = [&]<class Source, class Results>(const Recorder* /*recorder*/, const int* /*handles*/) {
+        constexpr bool found = assembles<Source>();
+        static_assert(found || !projects,
+                      "pullback: only a sum of local terms can be projected; write it as the sum of a pb::map that "
+                      "pb::show does not call scalar, with at most 32 variables in a term.");
+        if constexpr (found) assemble(sums, work, result, arguments...);
+        else if constexpr (!projects) colour<Delayed<std::false_type, Source>>(f, work, result, arguments...);
+      };
+      Memory memory(work);
+      with_program<SignatureOf<Index, A...>>(sums, memory.arena(), choose);
+    } else {
+      const auto choose = [&]<class Source, class Results>(const Recorder* /*recorder*/, const int* /*handles*/) {
+        colour<std::bool_constant<may_have_long_rows<Source>()>>(f, work, result, arguments...);
+      };
+      Memory memory(work);
+      with_program<SignatureOf<std::vector<double>, A...>>(AlongSeed<F, SeedPass::forward, Which...>{f}, memory.arena(),
+                                                           choose);
+    }
+  }
+
+  template <class... A>
+  static void assemble(const auto& sums, Workspace& work, auto& result, const A&... arguments) {
+    auto& assembly = work.attached<AssemblyFor<SparseJacobian, SignatureOf<A...>>>();
+    evaluate_into(sums, work, assembly.sums, std::bit_cast<Index>(static_cast<Assembly<int>*>(&assembly)),
+                  arguments...);
+    give_pattern(result, assembly.pattern.size(), assembly.pattern);
+    assembly.write(result.valuePtr(), assembly.sums.data());
+  }
+
+  template <class GoBackward, class... A>
+  static void colour(const F& f, Workspace& work, auto& result, const A&... arguments) {
     auto& plan = work.attached<SparsePlanFor<SparseJacobian, SignatureOf<A...>>>();
     Index cols = 0;
     evaluate_into(FlatSize{}, work, cols, nth<Which>(arguments...)...);
-    const auto call = [&](bool marking) {
-      if (marking) evaluate_into(AlongSeed<F, true, Which...>{f}, work, plan.product, plan.seed, arguments...);
-      else evaluate_into(AlongSeed<F, false, Which...>{f}, work, plan.product, plan.seed, arguments...);
+    const auto call = [&](SeedPass wanted) {
+      const auto offer = [&]<SeedPass pass>() {
+        if (pass == wanted) evaluate_into(AlongSeed<F, pass, Which...>{f}, work, plan.product, plan.seed, arguments...);
+      };
+      offer.template operator()<SeedPass::forward>(), offer.template operator()<SeedPass::marks>();
+      if constexpr (GoBackward::value)
+        offer.template operator()<SeedPass::backward>(), offer.template operator()<SeedPass::marks_backward>();
     };
-    plan.evaluate(
-        work, result, cols, symmetric,
-        [](const void* erased, bool marking) { (*static_cast<decltype(&call)>(erased))(marking); }, &call);
+    const auto run = [](const void* erased, SeedPass pass) { (*static_cast<decltype(&call)>(erased))(pass); };
+    plan.evaluate(work, result, cols, symmetric, {run, &call, GoBackward::value});
   }
 
   [[no_unique_address]] F f_;
@@ -205,13 +353,25 @@ class SparseJacobian<F, symmetric, Chosen<Which...>> {
 // arguments Which, in the order of `pb::flatten`. It stores every entry that is not zero by structure.
 template <int... Which, class F>
 constexpr auto sparse_jacobian(const F& f) {
-  return detail::SparseJacobian<F, false, detail::Choose<Which...>>(f);
+  return detail::SparseJacobian<F, detail::SparseMatrixOf::jacobian, detail::Choose<Which...>>(f);
 }
 
 // The Hessian in the same way, with both triangles.
 template <int... Which, class F>
 constexpr auto sparse_hessian(const F& f) {
-  return detail::SparseJacobian<decltype(grad<Which...>(f)), true, detail::Choose<Which...>>(grad<Which...>(f));
+  using namespace detail;
+  return SparseJacobian<decltype(grad<Which...>(f)), SparseMatrixOf::hessian, Choose<Which...>>(grad<Which...>(f));
+}
+
+struct ProjectTerms {};
+inline constexpr ProjectTerms project_terms;
+
+// For a sum of local terms: the sum of the positive semidefinite matrices that are nearest to the terms' Hessians.
+template <int... Which, class F>
+constexpr auto sparse_hessian(const F& f, ProjectTerms /*tag*/) {
+  using namespace detail;
+  using Gradient = decltype(grad<Which...>(f));
+  return SparseJacobian<Gradient, SparseMatrixOf::projected_hessian, Choose<Which...>>(grad<Which...>(f));
 }
 
 }  // namespace pullback
