@@ -1,4 +1,5 @@
 // Sorting, padding, running products and negative axes, against values worked by hand.
+#include <Eigen/SparseCore>
 #include <pullback/pullback.hpp>
 
 #include "support/dice.hpp"
@@ -98,6 +99,16 @@ TEST_CASE("Convolution and its slopes agree with the loops that define it", "[te
   // The last window is ignored, and so is its NaN. The others give 5 and 11.
   const auto by_filter = pb::grad<1>(first)(vector_of({1, 2, 3, 4, std::nan(""), 6}), vector_of({1, 2}));
   CHECK(close(by_filter, vector_of({75 + 363 * 3, 75 * 2 + 363 * 4})));
+}
+
+TEST_CASE("Sparse Jacobians see a convolution's band, and a batch's blocks", "[tensor]") {
+  const auto band = pb::sparse_jacobian([](auto v, auto k) { return pb::conv1d(v, k); });
+  const Eigen::SparseMatrix<double> by_signal = band(random_vector(4), vector_of({-1, 2}));
+  CHECK(
+      (by_signal.nonZeros() == 6 && close(MatrixXd(by_signal), MatrixXd{{-1, 2, 0, 0}, {0, -1, 2, 0}, {0, 0, -1, 2}})));
+  const auto blocks = pb::sparse_jacobian([](auto v) { return pb::expm(pb::reshape(v, 3, 2, 2)); });
+  const Eigen::SparseMatrix<double> at_zero = blocks(VectorXd::Zero(12).eval());
+  CHECK((at_zero.nonZeros() == 3 * 16 && close(MatrixXd(at_zero), MatrixXd::Identity(12, 12))));
 }
 
 TEST_CASE("einsum agrees with the loops that it names", "[tensor]") {

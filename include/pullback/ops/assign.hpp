@@ -47,7 +47,7 @@ constexpr bool can_update() {
   constexpr Name tree = shared_tree<X...>;
   if constexpr (tree == unnamed) return true;
   else if constexpr (tree == foreign || call_of<tree> == 0)
-    return demand<false, Mistake::updating_with_captures, void>();
+    return demand<tree == unnamed, Mistake::updating_with_captures, void>();
   else
     return demand<false,
                   std::is_empty_v<Defined<call_of<tree>>> ? Mistake::updating_at_run_time

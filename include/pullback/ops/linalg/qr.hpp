@@ -142,13 +142,13 @@ PULLBACK_DECOMPOSITION(fullPivHouseholderQr, Qr)
 PULLBACK_DECOMPOSITION(completeOrthogonalDecomposition, CompleteOrthogonal)
 #undef PULLBACK_DECOMPOSITION
 
-template <int Options = 0, Traced A>
-constexpr auto jacobiSvd(const A& a, unsigned options = Options) {
+template <int Options = 0, Traced A, std::convertible_to<int> Flags = int>
+constexpr auto jacobiSvd(const A& a, Flags options = Options) {
   const auto checked = record<WithSvdOptions<FormOf<A>>, FormOf<A>>(a, int(options));
   return pullback::SingularValues<std::remove_const_t<decltype(checked)>>{{checked}};
 }
-template <int Options = 0, Traced A>
-constexpr auto bdcSvd(const A& a, unsigned options = Options) {
+template <int Options = 0, Traced A, std::convertible_to<int> Flags = int>
+constexpr auto bdcSvd(const A& a, Flags options = Options) {
   return jacobiSvd(a, options);
 }
 
