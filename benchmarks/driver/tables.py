@@ -105,7 +105,7 @@ def against_peers(rows, peer_times, all_peers):
         if name in stan
     ]
     return (
-        peer_table("Workload", WORKLOADS, ours, peer_times, all_peers, 3)
-        + peer_table("Scalar loop", TAPE_WORKLOADS, ours, peer_times, all_peers[:2], 1.5)
+        peer_table("Workload", WORKLOADS, ours, peer_times, all_peers[:5], 3)
+        + peer_table("Scalar loop", TAPE_WORKLOADS, ours, peer_times, all_peers[:2] + all_peers[5:], 1.5)
         + markdown(["Solver", "pullback", "Stan Math", "Ratio", "At most"], solvers)
     )

@@ -76,12 +76,29 @@ struct ScalarSteps<Source, action, std::integer_sequence<int, k...>> {
 
   template <class Cells>
   PULLBACK_INLINE static constexpr void run(Cells& cells) {
+    if constexpr (own.witness_type == Type::none) run_with<hash_of<GuardedMul>()>(cells);
+    else if (std::is_constant_evaluated() || !run_with<Registered<Mul>::op.id>(cells)) run_guarded(cells);
+  }
+
+ private:
+  // A run reads no cell that it writes, so it can be repeated.
+  template <class Cells>
+  [[gnu::noinline, gnu::cold]] static constexpr void run_guarded(Cells& cells) {
+    run_with<hash_of<GuardedMul>()>(cells);
+  }
+
+  // `product` stands for each guarded product. Gives whether the results hold.
+  template <Name product, class Cells>
+  PULLBACK_INLINE static constexpr bool run_with(Cells& cells) {
     constexpr const Instruction* code = scalar_code<Source>.at + own.first;
+    constexpr Name guarded = hash_of<GuardedMul>();
     ScalarFrame<Banks<Scalars, rounded_counts(own.registers)>, Cells> frame;
     frame.cells = &cells, frame.constants = constant_table<Source>.data();
     // A braced list has no limit on its length, as a fold has.
-    [[maybe_unused]] const char done[] = {
-        (execute_scalar<code[k].op, code[k].types>(frame, code[k].registers), char{})...};
+    [[maybe_unused]] const char done[] = {(execute_scalar < code[k].op == guarded ? product : code[k].op,
+                                           code[k].types > (frame, code[k].registers), char{})...};
+    if constexpr (product == guarded) return true;
+    else return !math::is_nan(cell<own.witness_type>(frame.registers, own.witness));
   }
 };
 

@@ -5,6 +5,7 @@
 #include "pullback/passes/abreast.hpp"
 #include "pullback/passes/instructions.hpp"
 #include "pullback/passes/schedule.hpp"
+#include "pullback/passes/speculation.hpp"
 
 namespace pullback::detail {
 
@@ -20,6 +21,9 @@ struct ScalarRun {
   int first;
   int count;
   int registers[type_count];
+  // If the run is first tried without guards, the register that is NaN when that fails.
+  Type witness_type;
+  int witness;
 };
 
 // N is the program's size. A step takes at most three loads, itself and a store, and three more in a pack.
@@ -46,7 +50,9 @@ class ScalarCoder {
       run_->first = size_;
       // Only a loop's body has steps that are marked to go abreast.
       const int* ids = order + actions[action].first;
-      if (steps_[ids[0]].scope == 0 || !add_abreast(ids, actions[action].count)) add_run(ids, actions[action].count);
+      const int count = actions[action].count;
+      if (steps_[ids[0]].scope == 0) add_run(ids, count);
+      else if (!add_abreast(ids, count)) add_run(ids, count), add_witness(ids, count);
       run_->count = size_ - run_->first;
     }
   }
@@ -66,6 +72,21 @@ class ScalarCoder {
       if ((steps_[ids[k]].traits & trait::costly) != 0) costly += int(is_library_function(steps_[ids[k]]));
     if (costly >= 3 && add_in_packs(ids, count)) return;
     for (int k = 0; k < count; ++k) add_instruction(ids[k]);
+  }
+
+  // Sums the witnesses in pairs, which keeps the chain short.
+  constexpr void add_witness(const int* ids, int count) {
+    List<int> sums = nan_witnesses(program_, places_, ids, count,
+                                   [this](int id) { return residences_[id].loaded || places_[id].stored; });
+    if (sums.empty()) return;
+    const Type type = run_->witness_type = steps_[sums[0]].type;
+    for (int& id : sums) id = residences_[id].number;
+    for (int k = 0; k + 1 < sums.size(); k += 2) {
+      sums.push(run_->registers[int(type)]++);
+      code.at[size_++] = {Registered<Add>::op.id, std::uint32_t(type) * 0x111,
+                          std::uint64_t(sums.back()) | std::uint64_t(sums[k]) << 16 | std::uint64_t(sums[k + 1]) << 32};
+    }
+    run_->witness = sums.back();
   }
 
   // The scalars come first, and then the packs, each in consecutive registers.
