@@ -30,9 +30,11 @@ constexpr bool lookalikes_may_differ() {
   return Shared::assumption_count > 0 && leaves != 1;
 }
 
-// Calls `visit<Source, Results>(recorder, handles)`. A frozen function has neither a recorder nor handles.
-template <class Signature, class F>
-[[gnu::always_inline]] constexpr void with_program(const F& f, const Arena& arena, const auto& visit) {
+// Calls `visit<Source, Results>(recorder, handles)`. A frozen function has neither a recorder nor handles. If no
+// program within the limits stands for the call, this calls `otherwise(sharing)`, or throws if there is none.
+template <class Signature, class F, class Otherwise = Nothing>
+[[gnu::always_inline]] constexpr void with_program(const F& f, const Arena& arena, const auto& visit,
+                                                   [[maybe_unused]] const Otherwise& otherwise = {}) {
   if constexpr (Frozen<F, Signature>) {
     using Results = decltype(call_on<Signature>(f, FrozenArguments{}, PartsOf<Signature>{}));
     visit.template operator()<FrozenProgram<F, Signature>, Results>(nullptr, nullptr);
@@ -59,7 +61,11 @@ template <class Signature, class F>
       using Shared = ReplayedProgram<tree, Signature, Sharing::all>;
       if (attempt.template operator()<Shared>()) return;
       if constexpr (lookalikes_may_differ<F, Shared>()) {
-        if (!attempt.template operator()<ReplayedProgram<tree, Signature, least_sharing<tree, Signature>()>>())
+        constexpr Sharing sharing = least_sharing<tree, Signature>();
+        if (attempt.template operator()<ReplayedProgram<tree, Signature, sharing>>()) return;
+        if constexpr (sharing != Sharing::none && !std::same_as<Otherwise, Nothing>)
+          otherwise(std::integral_constant<Sharing, sharing>{});
+        else
           fail<LimitError>("trace",
                            "the function is not frozen, and two large parts of it differ only in their data; pass that "
                            "data as arguments, or wrap values that are used twice in pb::let");

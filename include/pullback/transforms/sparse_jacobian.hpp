@@ -305,7 +305,12 @@ class SparseJacobian<F, sort, Chosen<Which...>> {
         else if constexpr (!projects) colour<Delayed<std::false_type, Source>>(f, work, result, arguments...);
       };
       Memory memory(work);
-      with_program<SignatureOf<Index, A...>>(sums, memory.arena(), choose);
+      // The terms' Hessians may pass the limits where one direction does not.
+      const auto too_long = [&]<class Tried>(Tried /*sharing*/) {
+        colour<Delayed<std::false_type, Tried>>(f, work, result, arguments...);
+      };
+      if constexpr (projects) with_program<SignatureOf<Index, A...>>(sums, memory.arena(), choose);
+      else with_program<SignatureOf<Index, A...>>(sums, memory.arena(), choose, too_long);
     } else {
       const auto choose = [&]<class Source, class Results>(const Recorder* /*recorder*/, const int* /*handles*/) {
         colour<std::bool_constant<may_have_long_rows<Source>()>>(f, work, result, arguments...);
