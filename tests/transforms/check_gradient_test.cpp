@@ -125,3 +125,8 @@ TEST_CASE("A tiny number in a large array is checked on its own scale") {
     CHECK((!report && report.resolved && report.count == 1 && report.position[0] == 0));
   }
 }
+
+TEST_CASE("a check draws a random expression once") {
+  CHECK(pb::check_gradient([](auto a, auto b) { return a.dot(b); }, Eigen::VectorXd::Random(3),
+                           Eigen::VectorXd::Random(3)));
+}

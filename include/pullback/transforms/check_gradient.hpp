@@ -158,10 +158,18 @@ constexpr auto checker_of_all() {
   }
 }
 
+// A check reads its arguments many times, and an expression such as `VectorXd::Random(n)` would differ each time.
+template <class A>
+constexpr decltype(auto) evaluated_once(const A& x) {
+  if constexpr (std::is_base_of_v<Eigen::DenseBase<A>, A>) return x.eval();
+  else return x;
+}
+
 template <int order, int... Which, class... A>
 constexpr GradientReport check_derivatives(const CheckOptions& options, const auto& f, const A&... arguments) {
-  if constexpr (sizeof...(Which) > 0) return Checker<Which...>::template check<order>(options, f, arguments...);
-  else return checker_of_all<std::tuple<A...>>().template check<order>(options, f, arguments...);
+  if constexpr (sizeof...(Which) > 0)
+    return Checker<Which...>::template check<order>(options, f, evaluated_once(arguments)...);
+  else return checker_of_all<std::tuple<A...>>().template check<order>(options, f, evaluated_once(arguments)...);
 }
 
 }  // namespace detail
