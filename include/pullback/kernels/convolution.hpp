@@ -5,6 +5,8 @@
 // cost as much as the work, so each tap runs along the image itself.
 #pragma once
 
+#include <algorithm>
+
 #include "pullback/kernels/product.hpp"
 
 namespace pullback::detail {

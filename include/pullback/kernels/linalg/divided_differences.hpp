@@ -4,6 +4,8 @@
 // takes its place. No fixed distance suits every function, so "near" means that the two agree to within that rounding.
 #pragma once
 
+#include <algorithm>
+
 #include "pullback/kernels/linalg/arrays.hpp"
 
 namespace pullback::detail::linalg {

@@ -1,6 +1,8 @@
 // The orthogonal factor of a QR decomposition, by Householder reflections in double.
 #pragma once
 
+#include <algorithm>
+
 #include "pullback/kernels/linalg/job.hpp"
 #include "pullback/kernels/linalg/rows.hpp"
 
