@@ -1,4 +1,4 @@
-// The library in host code that nvcc compiles: both front ends, a kernel, a loop, the tape and a generator.
+// The library in host code that nvcc compiles: both front ends, a kernel, a loop, a branch, the tape and a generator.
 // Flags: -diag-suppress=20012
 #include <Eigen/Dense>
 #include <cstdio>
@@ -21,6 +21,7 @@ int main() {
   expect("solve", pb::grad([](auto m, auto b) { return pb::solve(m, b).sum(); })(a, x)(0, 0), -0.25);
   expect("fold", pb::grad([](auto y, auto n) { return pb::fold(n, [](auto z, auto) { return z * z; }, y); })(1.0, 3),
          8);
+  expect("cond", pb::grad([](auto y) { return pb::cond(y > 0, [&] { return y * y; }, [&] { return y; }); })(3.0), 6);
   expect("tape", pb::grad(pb::taped([](const auto& v) { return v[0] * sin(v[1]); }))(x)(0), std::sin(1.0));
   const std::string text = pb::generate("f", pb::grad([](const auto& v) { return sin(v); }), 1.0);
   expect("generate", text.find("cos_(in0[0])") != std::string::npos, 1);

@@ -159,9 +159,12 @@ constexpr auto trace_switch(Trace* trace, const auto& index, const Fns& fns,
         return unbundle_as<First, Forms>(record_traced<Converted, form::Bundle>(results));
       }
     }
-    (variables.template rehearse<std::remove_cvref_t<std::tuple_element_t<n, Fns>>>(
-         [&]([[maybe_unused]] auto* any) { return result_of(std::get<n>(fns), ghosts_like<A>(any)...); }),
-     ...);
+    // Apart, since nvcc cannot expand two packs around one lambda.
+    const auto rehearse = [&]<class Fn>(const Fn& fn) {
+      variables.template rehearse<Fn>(
+          [&]([[maybe_unused]] auto* any) { return result_of(fn, ghosts_like<A>(any)...); });
+    };
+    (rehearse(std::get<n>(fns)), ...);
     // Braces fix the order.
     const std::tuple closed{chooser,
                             trace_branch<Recipe, NthBranch<n, Fns>, A...>(std::get<n>(fns), operands, variables)...};

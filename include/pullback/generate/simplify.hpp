@@ -90,7 +90,10 @@ class Simplifier {
 
   Values operator()(const Values& values) {
     copies_.resize(std::size_t(traced_->size));
-    const auto visit = [this](int id) { return copies_[std::size_t(id)] == 0 && (copies_[std::size_t(id)] = -1); };
+    const auto visit = [this](int id) {
+      int& known = copies_[std::size_t(id)];
+      return known == 0 && std::exchange(known, -1) == 0;
+    };
     for (const int id : unvisited_steps(*traced_, ids_of(values), visit))
       copies_[std::size_t(id)] = copy((*traced_)[id]).id;
     Values copies = values;

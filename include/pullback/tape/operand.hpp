@@ -24,8 +24,7 @@ template <VarLike X>
 struct Plain<X> : PlainOnTape<X, X, form::Scalar<type_of<RealIn<X>>>> {};
 
 template <class X>
-concept EigenOfVars = requires { typename X::PlainObject; } && VarLike<typename X::Scalar> &&
-                      requires(const X& x) { []<class D>(const Eigen::DenseBase<D>&) {}(x); };
+concept EigenOfVars = AnyEigenDense<X> && VarLike<typename X::Scalar>;
 
 template <EigenOfVars X>
 struct Plain<X>
