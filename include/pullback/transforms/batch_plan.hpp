@@ -63,7 +63,7 @@ class BatchPlan {
         bounds_(outputs) {
     for (const Value& y : outputs) body_.require(y);
     for (int id = loop.id + 1; id < end(); ++id)
-      if (loop.builder->has(id, trait::check) && is_run(V{loop.builder, id})) body_.require({loop.builder, id});
+      if (loop.builder->has(id, trait::check) && is_run(V{loop.builder, id})) body_.require(V{loop.builder, id});
     for (int id = loop.id + 1; id < end() && obstacle == Obstacle::none; ++id) {
       const V x{loop.builder, id};
       if (!body_.is_required(id)) continue;
@@ -115,12 +115,12 @@ class BatchPlan {
   constexpr bool is_run(V x) const {
     if (!body_.contains(x.id)) return false;
     for (int scope = x.step().scope; scope != loop_.id; scope = x.builder->steps[scope].scope)
-      if (!body_.back_edge({x.builder, scope})) return false;
+      if (!body_.back_edge(V{x.builder, scope})) return false;
     return true;
   }
   constexpr bool is_masked(Value x) const {
     for (int scope = x.step().scope; scope > loop_.id; scope = x.builder->steps[scope].scope)
-      if (!x.builder->has(scope, kind::loop) && varies(body_.back_edge({x.builder, scope}).input(0))) return true;
+      if (!x.builder->has(scope, kind::loop) && varies(body_.back_edge(V{x.builder, scope}).input(0))) return true;
     return false;
   }
   constexpr bool is_counter(Value x) const { return x.is<Counter>() && x.input(0) == loop_; }

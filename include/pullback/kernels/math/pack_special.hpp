@@ -15,7 +15,7 @@ PULLBACK_INLINE V in_doubles(V x, auto f) {
     return __builtin_convertvector(f(__builtin_convertvector(x, Pack<double, lanes<V>>)), V);
   } else {
     return [&]<int... k>(std::integer_sequence<int, k...>) PULLBACK_INLINE_LAMBDA {
-      return __builtin_shufflevector(in_doubles(half_of<0>(x), f), in_doubles(half_of<1>(x), f), k...);
+      return shuffled<k...>(in_doubles(half_of<0>(x), f), in_doubles(half_of<1>(x), f));
     }(std::make_integer_sequence<int, lanes<V>>{});
   }
 }
