@@ -69,10 +69,10 @@ inline constexpr bool is_symbol<Symbol<T, Mode>> = true;
 template <class T>
 inline constexpr bool is_symbolic<Symbol<T>> = true;
 
-// The type of the first Symbol.
+// The type of the first Symbol. Clang asks for it even where there is none.
 template <class First, class... Rest>
 constexpr auto* symbol_among() {
-  if constexpr (is_symbol<First>) return static_cast<First*>(nullptr);
+  if constexpr (is_symbol<First> || sizeof...(Rest) == 0) return static_cast<First*>(nullptr);
   else return symbol_among<Rest...>();
 }
 template <class... X>
