@@ -121,8 +121,8 @@ std::string generate(const GenerateOptions& options, const F& f, const PathsOf<A
   return detail::generate_at<A...>(options, f, paths.examples_);
 }
 template <class F, class... A>
-std::string generate(std::string name, const F& f, const A&... examples) {
-  return pullback::generate(GenerateOptions{std::move(name)}, f, examples...);
+std::string generate(const std::convertible_to<std::string> auto& name, const F& f, const A&... examples) {
+  return pullback::generate(GenerateOptions{name}, f, examples...);
 }
 
 }  // namespace pullback

@@ -169,8 +169,8 @@ std::string generate_ceres(const GenerateOptions& options, const F& functor, con
   return detail::generate_functor<Residuals, BlockSize...>(options, functor, paths.examples_);
 }
 template <int Residuals, int... BlockSize, detail::CeresFunctor<BlockSize...> F, class... A>
-std::string generate_ceres(std::string name, const F& functor, const A&... examples) {
-  return pullback::generate_ceres<Residuals, BlockSize...>(GenerateOptions{std::move(name)}, functor, examples...);
+std::string generate_ceres(const std::convertible_to<std::string> auto& name, const F& functor, const A&... examples) {
+  return pullback::generate_ceres<Residuals, BlockSize...>(GenerateOptions{name}, functor, examples...);
 }
 
 }  // namespace pullback

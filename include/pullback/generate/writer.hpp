@@ -101,13 +101,13 @@ class FunctionText {
         if (part_[read] == part_[at]) is_read_nearby_[read] = true;
       }
     }
-    using Use = std::pair<std::size_t, std::size_t>;  // the last reader, and the slot
-    std::priority_queue<Use, std::vector<Use>, std::greater<>> uses;
+    using Holder = std::pair<std::size_t, std::size_t>;  // the last reader, and the slot
+    std::priority_queue<Holder, std::vector<Holder>, std::greater<>> holders;
     for (std::size_t at = 0; at < lines_.size(); ++at) {
       if (last_reader[at] <= part_[at]) continue;
-      if (uses.empty() || uses.top().first >= part_[at]) slot_[at] = slot_count_++;
-      else slot_[at] = uses.top().second, uses.pop();
-      uses.emplace(last_reader[at], slot_[at]);
+      if (holders.empty() || holders.top().first >= part_[at]) slot_[at] = slot_count_++;
+      else slot_[at] = holders.top().second, holders.pop();
+      holders.emplace(last_reader[at], slot_[at]);
     }
   }
 
