@@ -94,3 +94,15 @@ TEST_CASE("both branches may assign, and a variable keeps its size in a loop") {
   };
   CHECK_THROWS_AS(pb::eval(shrinking)(wave(3)), pb::ShapeError);
 }
+
+TEST_CASE("a helper that a body calls may assign to its by-value parameter") {
+  constexpr auto f = [](auto x) {
+    const auto doubled_first = [](auto v) {
+      v(0) *= 2;
+      return v;
+    };
+    pb::loop(x.size(), [&](auto /*i*/) { x = doubled_first(x); });
+    return x.sum();
+  };
+  CHECK(pb::grad(f)(Eigen::VectorXd{{1, 1, 1}}) == Eigen::VectorXd{{8, 1, 1}});
+}

@@ -141,6 +141,7 @@ class Variables<FrozenTrace> {
     const bool was_dry = std::exchange(trace.dry, true);
     const int first = trace.watches.size();
     const int outer = std::exchange(trace.first_watch, first);
+    const int outer_rehearsal = std::exchange(trace.rehearsal, ++trace.rehearsals_begun);
     const Name before = trace.fingerprint;
     trace.has_rehearsed = true;
 
@@ -168,7 +169,8 @@ class Variables<FrozenTrace> {
       for (const Entry& entry : entries_) is_known = is_known || entry.variable == variable;
       if (!is_known) entries_.push({variable, variable->depth_()});
     }
-    trace.dry = was_dry, trace.first_watch = outer, trace.fingerprint = before * 31 + prints[0];
+    trace.dry = was_dry, trace.first_watch = outer, trace.rehearsal = outer_rehearsal;
+    trace.fingerprint = before * 31 + prints[0];
   }
 
   FrozenTrace* trace_;

@@ -29,15 +29,19 @@ class Binding {
   int handle_;
   int scope_;  // where the value was made or last copied
   int version_ = 0;
+  int born_ = 0;  // how many rehearsals had begun by then, if that is known
   bool is_watched_ = false;
   ViewLink link_{};
 
   constexpr Binding(FrozenTrace* trace, int handle, int scope) : trace_(trace), handle_(handle), scope_(scope) {
-    if (trace != nullptr && trace->owners != 0) ++trace->owners;
+    if (trace == nullptr) return;
+    if (trace->owners != 0) ++trace->owners;
+    else born_ = trace->rehearsals_begun;
   }
   constexpr Binding(const Binding& other)
       : trace_(other.trace_), handle_(other.handle_), scope_(other.scope_), link_(other.link_) {
     if (trace_ == nullptr) return;
+    born_ = (trace_->owners == 0 ? trace_ : trace_->whole())->rehearsals_begun;
     if (trace_->owners != 0) ++trace_->owners;
     else if (scope_ != trace_->scope) trace_->check_open(handle_ == ghost ? 0 : scope_), scope_ = trace_->scope;
   }
@@ -79,7 +83,8 @@ class Binding {
     if (trace_->joined != nullptr) move_over();
     FrozenTrace& trace = *trace_;
     if (link_.is_part) trace.report(Mistake::assigning_part);
-    if (trace.first_watch >= 0) watch();
+    // A body's own parameter must not be watched: GCC runs its destructor on another copy.
+    if (born_ < trace.rehearsal) watch();
     trace.versions.push({handle_, version_, depth_() + 1});
     trace.fingerprint = trace.fingerprint * 31 + 1;
     version_ = trace.versions.size(), handle_ = handle, scope_ = trace.scope, link_.parent = nullptr;

@@ -41,7 +41,9 @@ struct FrozenTrace : Builder {
     int depth_before;
   };
   List<Watch> watches;
-  int first_watch = -1;  // of the innermost rehearsal, if there is one
+  int rehearsals_begun = 0;
+  int rehearsal = 0;    // the number of the innermost, counted from 1, if one is under way
+  int first_watch = 0;  // of that one
   int extra_rehearsals = 0;
   bool has_rehearsed = false;
 
