@@ -20,7 +20,7 @@ def declared(command: list[str]) -> set[str]:
     source = "".join(f'#include "{path}"\n' for path in sorted(ROOT.glob("include/pullback/**/*.hpp")))
     command = [*command, "-std=c++20", "-w", "-fsyntax-only", "-Xclang", "-ast-list", "-xc++", "-"]
     listing = subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, check=True).stdout
-    listing = re.sub(r"on_tape::(?=Var)", "", listing)  # Clang does not list what a using-declaration adds.
+    listing = re.sub(r"on_tape::(?=Var(Expr)?\b)", "", listing)  # Clang does not list what a using-declaration adds.
     return set(re.findall(r"^pullback::((?:mpi::|se3::|so3::)?\w+)$", listing, re.MULTILINE)) - NOT_NAMES
 
 
