@@ -33,7 +33,8 @@ struct Mesh {
 Mesh cube(int n) {
   const int s = n + 1;
   Mesh mesh{decltype(Mesh::corners)(6 * n * n * n, 4), decltype(Mesh::rest)(6 * n * n * n, 9), VectorXd(3 * s * s * s)};
-  for (int v = 0; v < s * s * s; ++v) mesh.x.segment<3>(3 * v) = Vector3d(v / (s * s), v / s % s, v % s);
+  for (int v = 0; v < s * s * s; ++v)
+    mesh.x.segment<3>(3 * v) = Eigen::Vector3i(v / (s * s), v / s % s, v % s).cast<double>();
   for (int cell = 0, e = 0; cell < n * n * n; ++cell) {
     int strides[] = {1, s, s * s};
     do {
