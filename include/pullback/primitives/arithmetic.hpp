@@ -254,14 +254,15 @@ constexpr Value operator/(V a, V b) {
   return map<DivideBy>(a, divisor, V(map<Div>(V(constant(a, 1)), divisor)));
 }
 
-#define PULLBACK_WITH_NUMBER(op)               \
-  template <Handle V>                          \
-  constexpr Value operator op(V a, double b) { \
-    return a op V(constant(a, b));             \
-  }                                            \
-  template <Handle V>                          \
-  constexpr Value operator op(double a, V b) { \
-    return V(constant(b, a)) op b;             \
+// Not a constraint: before testing that, Clang would declare an operator on two numbers, which is an error.
+#define PULLBACK_WITH_NUMBER(op)                           \
+  template <class V, std::enable_if_t<Handle<V>, int> = 0> \
+  constexpr Value operator op(V a, double b) {             \
+    return a op V(constant(a, b));                         \
+  }                                                        \
+  template <class V, std::enable_if_t<Handle<V>, int> = 0> \
+  constexpr Value operator op(double a, V b) {             \
+    return V(constant(b, a)) op b;                         \
   }
 PULLBACK_WITH_NUMBER(+)
 PULLBACK_WITH_NUMBER(-)
