@@ -185,11 +185,21 @@ class CommaInitializer {
 
  public:
   constexpr CommaInitializer(const Target& target, const auto& first) : target_(target), state_(start(target)) {
+    if constexpr (works && !is_variable) {
+      target_.link_ = target.link_;
+      for (form::ViewLink* link = &target_.link_; link->parent != nullptr && !link->of_variable;) {
+        parents_.push(new form::Binding(*link->parent));
+        link->parent = parents_.back(), link = &parents_.back()->link_;
+      }
+    }
     *this, first;
   }
   CommaInitializer(const CommaInitializer&) = delete;
   CommaInitializer& operator=(const CommaInitializer&) = delete;
-  constexpr ~CommaInitializer() { finish(); }
+  constexpr ~CommaInitializer() {
+    finish();
+    for (const form::Binding* parent : parents_) delete parent;
+  }
 
   template <Operand X>
   constexpr CommaInitializer& operator,([[maybe_unused]] const X& x) {
@@ -205,7 +215,9 @@ class CommaInitializer {
       form::assign<is_variable>(target_, record<FinishingCommas<Form>, Form>(state_));
   }
 
-  const Target& target_;
+  // In a constant expression Clang destroys the statement's views before this, so it keeps copies of them.
+  std::conditional_t<is_variable, const Target&, Target> target_;
+  List<form::Binding*> parents_;
   decltype(start(std::declval<Target>())) state_;
   bool is_finished_ = false;
 };
