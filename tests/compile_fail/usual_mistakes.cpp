@@ -36,7 +36,7 @@ double mistake() {
   // Expect: float and double arrays do not mix; write pb::cast<double>(x)
   return pb::grad([](auto x, auto y) { return (x + y).sum(); })(Eigen::VectorXd(), Eigen::VectorXf())[0];
 #elif CASE == 9
-  // Expect: the program has more than 12,000 steps
+  // Expect: write repeated code as pb::loop
   return pb::grad([](auto x) {
     for (int i = 0; i < 13000; ++i) x = sin(x);
     return x;

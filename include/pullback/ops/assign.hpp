@@ -171,8 +171,12 @@ Eigen::CommaInitializer<Derived> operator<<(Eigen::DenseBase<Derived>& plain, co
   return refuse<Mistake::plain_matrix, Delayed<void, X>>(), plain << typename Derived::Scalar();
 }
 template <class Derived, Traced X>
-Eigen::CommaInitializer<Derived>& operator,(const Eigen::CommaInitializer<Derived>& items, const X& /*x*/) {
-  return refuse<Mistake::plain_matrix, Delayed<void, X>>(), const_cast<Eigen::CommaInitializer<Derived>&>(items);
+Eigen::CommaInitializer<Derived>& operator,(Eigen::CommaInitializer<Derived>& items, const X& /*x*/) {
+  return refuse<Mistake::plain_matrix, Delayed<void, X>>(), items;
+}
+template <class Derived, Traced X>
+Eigen::CommaInitializer<Derived>& operator,(Eigen::CommaInitializer<Derived>&& items, const X& /*x*/) {
+  return refuse<Mistake::plain_matrix, Delayed<void, X>>(), items;
 }
 
 }  // namespace form

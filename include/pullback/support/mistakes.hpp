@@ -77,7 +77,7 @@ void refuse() {
   static_assert(m != assigned_shape, "pullback: the assigned value has another rank or fixed size than its target; give it the same, or a new name.");
   static_assert(m != assigned_type, "pullback: the assigned value has a type that its target cannot hold; start the target from a floating-point value, or write pb::cast.");
   static_assert(m != updating_with_captures, "pullback: a traced value cannot be updated here, because the function captures something and so is not frozen; pass what it captures as arguments, or wrap it in pb::taped.");
-  static_assert(m != updating_at_run_time, "pullback: a traced value cannot be updated here, because the function calls something that is not constexpr (such as an Eigen constructor, or a helper without that word) or runs too long, and so is not frozen; use pb::zeros and its kin, declare helpers constexpr, or wrap it in pb::taped. -DPULLBACK_SHOW_LOWERING_ERRORS shows the call.");
+  static_assert(m != updating_at_run_time, "pullback: a traced value cannot be updated here, because the function calls something that is not constexpr (such as an Eigen constructor, or a helper without that word) or runs too long, and so is not frozen; use pb::zeros and its kin, declare helpers constexpr, write repeated code as pb::loop, or wrap it in pb::taped. -DPULLBACK_SHOW_LOWERING_ERRORS shows the call.");
   static_assert(m != made_unfrozen, "pullback: pb::scalar, T(2.0) and arithmetic on made values alone need a frozen function, but this one captures something or calls code that is not constexpr; pass its data as arguments, or use plain numbers.");
   static_assert(m != detached_scope, "pullback: a custom op on constants alone captures a traced value; pass that value as an operand.");
   static_assert(m != not_an_array, "pullback: a traced array is no plain number or Eigen matrix; declare it auto, and write pb::where(flag, a, b) for flag ? a : b.");
@@ -98,7 +98,7 @@ void refuse() {
   static_assert(m != not_square, "pullback: this op takes a square matrix, or a tensor whose last two axes are one.");
   static_assert(m != right_side_rows, "pullback: the right-hand side must have as many rows as the matrix; write .transpose() on a row vector.");
   static_assert(m != real_indices, "pullback: indices must be integers; write pb::cast<int>(indices).");
-  static_assert(m != too_many_steps, "pullback: the program has more than 12,000 steps, or more than the compiler allows in a constant expression; write repeated code as pb::fold, pb::map or array ops.");
+  static_assert(m != too_many_steps, "pullback: the program has more than 12,000 steps, or more than the compiler allows in a constant expression; write repeated code as pb::loop, pb::map or array ops.");
   static_assert(m != not_constant, "pullback: the function runs too long at compile time; write repeated code as pb::fold. If it is short, a new op's rule is no constant expression; -DPULLBACK_SHOW_LOWERING_ERRORS shows where.");
   static_assert(m != unsteady_outputs, "pullback: each iteration of scan or map must give an output of one shape; pad it, or reduce it in the body.");
   static_assert(m != opaque_derivative, "pullback: opaque code has no derivative of this order; give pb::custom a rule written in pullback's ops.");

@@ -189,7 +189,7 @@ class Expr : public std::conditional_t<Tree == detail::unnamed, detail::form::Bi
   constexpr explicit operator bool() const
     requires(Tree == detail::unnamed)
   {
-    if constexpr (detail::is_clang) this->live_trace_()->report(detail::Mistake::steering);
+    if constexpr (detail::is_clang) this->live_trace_()->report(steering);
     else detail::demand<false, steering, void>();
     return false;
   }
