@@ -77,7 +77,7 @@ struct ScalarSteps<Source, action, std::integer_sequence<int, k...>> {
   template <class Cells>
   PULLBACK_INLINE static constexpr void run(Cells& cells) {
     if constexpr (own.witness_type == Type::none) run_with<hash_of<GuardedMul>()>(cells);
-    else if (std::is_constant_evaluated() || !run_with<Registered<Mul>::op.id>(cells)) run_guarded(cells);
+    else if (std::is_constant_evaluated() || !run_with<hash_of<Mul>()>(cells)) run_guarded(cells);
   }
 
  private:

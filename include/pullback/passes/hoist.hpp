@@ -5,6 +5,8 @@
 // loop may be written for an empty array.
 #pragma once
 
+#include <utility>
+
 #include "pullback/primitives/extents.hpp"
 
 namespace pullback::detail {

@@ -83,7 +83,7 @@ class ScalarCoder {
     for (int& id : sums) id = residences_[id].number;
     for (int k = 0; k + 1 < sums.size(); k += 2) {
       sums.push(run_->registers[int(type)]++);
-      code.at[size_++] = {Registered<Add>::op.id, std::uint32_t(type) * 0x111,
+      code.at[size_++] = {hash_of<Add>(), std::uint32_t(type) * 0x111,
                           std::uint64_t(sums.back()) | std::uint64_t(sums[k]) << 16 | std::uint64_t(sums[k + 1]) << 32};
     }
     run_->witness = sums.back();
