@@ -52,7 +52,7 @@ inline Eigen::MatrixXd read(const std::string& path) {
   const std::string text = whole.str();
   if (text.find('\0') != std::string::npos) refuse("it is not UTF-8 text; save it as \"CSV UTF-8\"");
 
-  const std::vector<Row> rows = rows_in(text);
+  const std::vector<Row> rows = rows_in(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
   if (rows.size() < 2) refuse("it needs a heading and at least one row of numbers");
   const Row& heading = rows[0];
   if (heading.size() < 2)
