@@ -23,6 +23,7 @@ mpi           mpicxx                        mpi-default-dev       openmpi-devel 
 mpirun        mpirun                        mpi-default-bin       openmpi                 open-mpi
 adolc         <adolc/adolc.h>               libadolc-dev          adol-c-devel            adol-c
 sacado        <trilinos/Sacado.hpp>         libtrilinos-sacado-dev  -                     -
+kokkos        <trilinos/Kokkos_Macros.hpp>  libtrilinos-kokkos-dev  -                     -
 aarch64       aarch64-linux-gnu-g++         g++-aarch64-linux-gnu  -                      -
 qemu          qemu-aarch64                  qemu-user             qemu-user               -
 clang         clang++-19                    clang-19              -                       -

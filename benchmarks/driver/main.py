@@ -23,7 +23,7 @@ def parse_options():
     add = parser.add_argument
     add("filter", nargs="?", default="", metavar="REGEX", help="build and run only the workloads whose name matches")
     add("--isa", choices=ISA_FLAGS, default="native", help="the instruction set (default: native)")
-    add("--peers", action="store_true", help="also time Stan Math, CppAD, Ceres, JAX, TensorFlow, Pinocchio and CasADi")
+    add("--peers", action="store_true", help=f"also time {', '.join(peers.NAMES)}, Pinocchio and CasADi")
     add("--compile", action="store_true", help="measure compile times; REGEX then matches rows like 'lse g++ -O2'")
     add("--rounds", type=int, default=3, metavar="N", help="run everything N times; the best counts (default: 3)")
     add("--check", action="store_true", help="build and check the numbers, but time nothing")

@@ -82,7 +82,7 @@ def commands(folder, flags):
         found["Ceres jets"] = [builder.peer("ceres", ["ceres.cpp"], eigen, [], [])]
     if has_header("adolc/adolc.h"):
         found["ADOL-C"] = [builder.peer("adolc", ["adolc.cpp"], eigen, [], ["-ladolc"])]
-    if has_header("trilinos/Sacado_config.h"):
+    if has_header("trilinos/Sacado_config.h") and has_header("trilinos/KokkosCore_config.h"):
         found["Sacado"] = [builder.peer("sacado", ["sacado.cpp"], eigen, ["-isystem/usr/include/trilinos"], [])]
     for name, module in ("JAX", "jax"), ("TensorFlow", "tensorflow"):
         if any(python_prefix.glob(f"lib/python3*/site-packages/{module}")):

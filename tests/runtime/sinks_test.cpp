@@ -87,3 +87,28 @@ TEST_CASE("the overlapping slices of a stencil add into one gradient") {
   const Eigen::Matrix<double, 40, 40> fixed = random_matrix(40, 40);
   CHECK(close(roughness(fixed), by_hand(fixed)));
 }
+
+TEST_CASE("broadcast rows and columns are read in place, whatever the length of a line") {
+  const auto misfit = pb::value_and_grad<0, 1>([](auto u, auto v, auto X) {
+    return ((X.colwise() - u).array().rowwise() * v.transpose().array()).square().sum();
+  });
+  for (const auto& [rows, cols] : {std::pair{1, 70}, {70, 1}, {5, 700}, {101, 33}, {2500, 3}, {3, 2500}}) {
+    const Eigen::VectorXd u = random_vector(rows, 2);
+    const Eigen::VectorXd v = random_vector(cols, 3);
+    const MatrixXd X = random_matrix(rows, cols);
+    const MatrixXd gaps = X.colwise() - u;
+    const auto [value, du, dv] = misfit(u, v, X);
+    CHECK(close(value, (gaps * v.asDiagonal()).squaredNorm()));
+    CHECK(close(du, -2 * gaps * v.cwiseAbs2(), 1e-11));
+    CHECK(close(dv, 2 * v.cwiseProduct(gaps.colwise().squaredNorm().transpose()), 1e-11));
+  }
+}
+
+TEST_CASE("many rows of floats add into a small table without losing their digits") {
+  using Floats = Eigen::Array<float, Eigen::Dynamic, 8, Eigen::RowMajor>;
+  constexpr int count = 400'000;
+  const auto sums = pb::eval([](auto x, auto ids) { return pb::unsorted_segment_sum(x * 2, ids, 2); })(
+      Floats(Floats::Constant(count, 8, 0.05F)), ArrayXi(ArrayXi::Ones(count)));
+  CHECK(close(sums.row(1), Eigen::RowVectorXd::Constant(8, 0.1 * count), 1e-5));
+  CHECK(sums.row(0).isZero(0));
+}

@@ -13,7 +13,7 @@ PULLBACK_INLINE constexpr void run_action(Machine& m) {
   constexpr Step step = Machine::program.steps[id];
   if constexpr (members.sort == Action::scalars) {
     using Steps = ScalarSteps<typename Machine::Source, action>;
-    CalledIf<Steps::is_long, Steps>::run(m.scalars);
+    CalledIf<Steps::own.is_long, Steps>::run(m.scalars);
   } else if constexpr (members.sort == Action::loop) {
     using Loop = FusedLoop<Machine, action>;
     if constexpr (Machine::literal) {

@@ -2,6 +2,7 @@
 // and sinks take their share while it is in the first-level cache.
 #pragma once
 
+#include "pullback/execution/loop_by_lines.hpp"
 #include "pullback/execution/loop_by_packs.hpp"
 #include "pullback/execution/loop_order.hpp"
 #include "pullback/execution/loop_threads.hpp"
@@ -95,6 +96,14 @@ struct FusedLoop {
     else return ByPacks<FusedLoop, Machine, width>::possible;
   }
 
+  // A costly body would gain little, and lose more to the last pack of each line.
+  template <int width>
+  static constexpr bool may_go_by_lines() {
+    if constexpr (optimizing && width > 1 && code.repeats.count > 0 && code.costly == 0)
+      return !may_go_by_packs<width>();
+    else return false;
+  }
+
   template <int step>
   static constexpr bool moves_slices() {
     if constexpr (Indexed<Definition<step>>) return Definition<step>::moves_slices;
@@ -164,6 +173,13 @@ struct FusedLoop {
   }
 
   template <int k>
+  PULLBACK_INLINE static constexpr void carry_block([[maybe_unused]] Machine& m, [[maybe_unused]] void* sums) {
+    if constexpr (sums_in_double<k> && rank == 2) {
+      if (sums != nullptr) carry_sums(sums, m.template get<code.sinks[k].step>());
+    }
+  }
+
+  template <int k>
   PULLBACK_INLINE static constexpr void finish_sums([[maybe_unused]] Machine& m, [[maybe_unused]] void* sums) {
     if constexpr (sums_in_double<k>) {
       if (sums != nullptr) close_sums(sums, m.template get<code.sinks[k].step>());
@@ -177,8 +193,11 @@ struct FusedLoop {
     typename Body::Addresses at;
     [[maybe_unused]] Banks<Stages<capacity>, counts_from(code.stages)> stages;
     [[maybe_unused]] void* sums[unsigned(code.sinks.count + 1)];
-    [[maybe_unused]] bool any_sums = false;
-    PULLBACK_DETAIL_EACH_K(code.sinks.count, any_sums |= (sums[k] = open_sums<k>(m, block)) != nullptr);
+    // Packs are added as floats. That will do for one block of rows, if the table is small enough to carry after each.
+    [[maybe_unused]] bool needs_doubles = false;
+    PULLBACK_DETAIL_EACH_K(code.sinks.count,
+                           needs_doubles |= (sums[k] = open_sums<k>(m, block)) != nullptr &&
+                                            (rank == 1 || m.template get<code.sinks[k].step>().size() > capacity / 2));
     // Float totals go up in three levels: over a block, over some blocks, and over all.
     constexpr bool cascades = code.total_cells[int(Type::f32)] + code.total_cells[int(Type::c64)] > 0;
     [[maybe_unused]] Totals<width> earlier;
@@ -192,12 +211,17 @@ struct FusedLoop {
                                                     m.template get<code.stored[k].step>().data + block.start);
       PULLBACK_DETAIL_EACH_K(code.staged.count, cell<code.staged[k].type>(at, code.staged.at[k].cell) =
                                                     cell<code.staged[k].type>(stages, code.staged.at[k].stage).at);
-      PULLBACK_DETAIL_EACH_K(code.streams.count,
-                             point_at_stream(cell<code.streams[k].type>(at, code.streams.at[k].cell),
-                                             m.template get<code.streams[k].step>(), block, block.start == first));
+      [[maybe_unused]] bool by_lines = false;
+      if constexpr (may_go_by_lines<width>()) by_lines = ByLines<FusedLoop, Machine, width>::suits(m, block);
+      PULLBACK_DETAIL_EACH_K(
+          code.streams.count,
+          by_lines && code.streams[k].repeat >= 0
+              ? void()
+              : point_at_stream(cell<code.streams[k].type>(at, code.streams.at[k].cell),
+                                m.template get<code.streams[k].step>(), block, block.start == first));
       [[maybe_unused]] bool by_packs = false;
       if constexpr (may_go_by_packs<width>())
-        by_packs = !any_sums && ByPacks<FusedLoop, Machine, width>::suits(m, block);
+        by_packs = !needs_doubles && ByPacks<FusedLoop, Machine, width>::suits(m, block);
       PULLBACK_DETAIL_EACH_K(code.sources.count,
                              by_packs && moves_packs<Machine, code.sources[k].step>()
                                  ? void()
@@ -208,13 +232,15 @@ struct FusedLoop {
       PULLBACK_DETAIL_EACH_K(code.uniforms.count,
                              spread_lanes(cell<code.uniforms[k].type>(uniforms, code.uniforms.at[k].cell),
                                           m.template get<code.uniforms[k].step>()));
-      if (!by_packs) Body::run(uniforms, at, totals, block.count);
+      if constexpr (may_go_by_lines<width>())
+        ByLines<FusedLoop, Machine, width>::run(m, block, by_lines, uniforms, at, totals);
+      else if (!by_packs) Body::run(uniforms, at, totals, block.count);
       else if constexpr (may_go_by_packs<width>())
         ByPacks<FusedLoop, Machine, width>::run(m, block, uniforms, at, totals);
       PULLBACK_DETAIL_EACH_K(
           code.sinks.count,
           by_packs && moves_packs<Machine, code.sinks[k].step>()
-              ? void()
+              ? carry_block<k>(m, sums[k])
               : m.template call<code.sinks[k].step, Consuming<Definition<code.sinks[k].step>>>(
                     OtherInputs<code.sinks[k].step>{}, m.template context<code.sinks[k].step>(), sums[k], block,
                     m.template get<code.sinks[k].step>(), cell<code.sinks[k].type>(at, code.sinks.at[k].cell)));

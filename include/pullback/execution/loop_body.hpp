@@ -104,13 +104,16 @@ struct LoopBody {
   }
 
   template <Fullness fullness>
-  PULLBACK_INLINE static constexpr void step(Registers& uniforms, Addresses& at, Totals& totals, Index i, int left) {
-    step<fullness>(uniforms, at, totals, i, left, UpTo<code.uniforms.count>{}, UpTo<code.loads.count>{},
+  PULLBACK_INLINE static constexpr void step(Registers& uniforms, Addresses& at, Totals& totals, Index i, int left,
+                                             const Index* masks = nullptr) {
+    step<fullness>(uniforms, at, totals, i, left, masks, UpTo<code.uniforms.count>{}, UpTo<code.loads.count>{},
                    UpTo<code.instruction_count>{}, UpTo<code.stores.count>{}, UpTo<code.totals.count>{});
   }
 
-  // Each block has sums of its own, which keeps the rounding error of long sums small.
-  PULLBACK_INLINE static constexpr void run(Registers& uniforms, Addresses& at, Totals& totals, Index count) {
+  // Each block has sums of its own, which keeps the rounding error of long sums small. Each of `code.repeats` is read
+  // at its position and-ed with its mask, if there are `masks`.
+  PULLBACK_INLINE static constexpr void run(Registers& uniforms, Addresses& at, Totals& totals, Index count,
+                                            [[maybe_unused]] const Index* masks = nullptr) {
     if constexpr (code.instruction_count > 0 || code.totals.count > 0) {
       Totals own;
       clear(own);
@@ -129,21 +132,22 @@ struct LoopBody {
         [[maybe_unused]] Totals third = own;
         [[maybe_unused]] Totals fourth = own;
         for (const Index last = count - ways * width; usual && i <= last; i += ways * width) {
-          step<Fullness::full>(uniforms, at, own, i, 0);
-          step<Fullness::full>(uniforms, at, second, i + width, 0);
+          step<Fullness::full>(uniforms, at, own, i, 0, masks);
+          step<Fullness::full>(uniforms, at, second, i + width, 0, masks);
           if constexpr (ways == 4) {
-            step<Fullness::full>(uniforms, at, third, i + 2 * width, 0);
-            step<Fullness::full>(uniforms, at, fourth, i + 3 * width, 0);
+            step<Fullness::full>(uniforms, at, third, i + 2 * width, 0, masks);
+            step<Fullness::full>(uniforms, at, fourth, i + 3 * width, 0, masks);
           }
         }
         if constexpr (ways == 4) merge(third, fourth), merge(second, third);
         merge(own, second);
       } else if constexpr (width == 1 || !is_long) {
-        for (; usual && i + width <= count; i += width) step<Fullness::full>(uniforms, at, own, i, 0);
+        for (; usual && i + width <= count; i += width) step<Fullness::full>(uniforms, at, own, i, 0, masks);
       }
       if constexpr (width > 1) {
         constexpr Fullness last = Loop::out_of_line && !is_long ? Fullness::called : Fullness::either;
-        for (; i < count; i += width) step<last>(uniforms, at, own, i, count - i < width ? int(count - i) : width);
+        for (; i < count; i += width)
+          step<last>(uniforms, at, own, i, count - i < width ? int(count - i) : width, masks);
       }
       merge(totals, own);
     }
@@ -157,18 +161,24 @@ struct LoopBody {
 
   // Its registers are local, so that the compiler turns them into SSA values before it does anything else.
   template <Fullness fullness, int... fixed, int... in, int... k, int... out, int... sum>
-  PULLBACK_INLINE static constexpr void step(
-      [[maybe_unused]] Registers& uniforms, [[maybe_unused]] Addresses& at, [[maybe_unused]] Totals& totals,
-      [[maybe_unused]] Index i, [[maybe_unused]] int left, std::integer_sequence<int, fixed...> /*uniforms*/,
-      std::integer_sequence<int, in...> /*loads*/, std::integer_sequence<int, k...> /*instructions*/,
-      std::integer_sequence<int, out...> /*stores*/, std::integer_sequence<int, sum...> /*totals*/) {
+  PULLBACK_INLINE static constexpr void step([[maybe_unused]] Registers& uniforms, [[maybe_unused]] Addresses& at,
+                                             [[maybe_unused]] Totals& totals, [[maybe_unused]] Index i,
+                                             [[maybe_unused]] int left, [[maybe_unused]] const Index* masks,
+                                             std::integer_sequence<int, fixed...> /*uniforms*/,
+                                             std::integer_sequence<int, in...> /*loads*/,
+                                             std::integer_sequence<int, k...> /*instructions*/,
+                                             std::integer_sequence<int, out...> /*stores*/,
+                                             std::integer_sequence<int, sum...> /*totals*/) {
     Registers r;
     [[maybe_unused]] const char done[] = {
         (cell<code.uniforms[fixed].type>(r, code.uniforms.at[fixed].cell) =
              cell<code.uniforms[fixed].type>(uniforms, code.uniforms.at[fixed].cell),
          char{})...,
-        (read_lanes<fullness>(cell<code.loads[in].type>(r, code.loads.at[in].cell),
-                              cell<code.loads[in].type>(at, code.loads.at[in].cell) + i, left),
+        (read_lanes<fullness>(
+             cell<code.loads[in].type>(r, code.loads.at[in].cell),
+             cell<code.loads[in].type>(at, code.loads.at[in].cell) +
+                 (code.loads[in].repeat >= 0 && masks != nullptr ? i & masks[code.loads.at[in].repeat] : i),
+             left),
          char{})...,
         (execute<code.at[k].op, code.at[k].types>(r, code.at[k].registers), char{})...,
         (write_lanes<fullness>(cell<code.stores[out].type>(at, code.stores.at[out].cell) + i,

@@ -49,12 +49,15 @@ struct BlockStride {
   }
 };
 
-// Where a block of x is: in place, or else copied to `stage`. A repeated element is copied for the first block only.
+// Where a block of x is: in place, or else copied to `stage`. What repeats in each block is copied for the first only.
 template <class T, int Rank>
 [[gnu::noinline]] constexpr T* staged_block(const View<T, Rank>& x, const Block<Rank>& block, T* stage, bool first) {
   if (x.is_dense(block.order)) return x.data + block.start;
+  // Blocks are whole rows, unless a row is longer.
+  const int inner = block.order == Order::row_major ? Rank - 1 : 0;
   bool repeats = !first;
-  for (int k = 0; k < Rank; ++k) repeats = repeats && x.stride[k] == 0;
+  for (int k = 0; k < Rank; ++k)
+    repeats = repeats && (x.stride[k] == 0 || (Rank > 1 && k == inner && x.extent[k] <= block.count));
   if (!repeats) read_block(x, block, stage);
   return stage;
 }

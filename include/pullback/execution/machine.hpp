@@ -174,7 +174,7 @@ class Machine {
     } else {
       const auto x = get<from>();
       const auto y = allocate<to>(offered_order<to>(x.order()));
-      copy_array(y, x);
+      copy_sized<program.static_size(to)>(y, x);
     }
   }
 
@@ -186,6 +186,13 @@ class Machine {
   }
 
  private:
+  // The product of a step's fixed extents from axis `first` up to `last`.
+  static consteval Index fixed_stride(int id, int first, int last) {
+    Index stride = program.static_size(id) == 0 ? 0 : 1;
+    for (int axis = first; axis < last; ++axis) stride *= program.steps[program.extent(id, axis)].attribute;
+    return stride;
+  }
+
   template <int id, int... axis>
   PULLBACK_INLINE constexpr auto shape(std::integer_sequence<int, axis...> /*axes*/) {
     return ViewOf<Source, id>{nullptr, {get<program.extent(id, axis)>()...}, {}};
@@ -199,8 +206,9 @@ class Machine {
       For<id, Allocation<(place.output >= 0)>>::run(y, order, memory, buffer_of_[place.slot], +label<id>,
                                                     get<program.extent(id, axis)>()...);
     } else if (place.output < 0 || y.data == nullptr || !y.is_dense(order)) {
-      y = {fixed_memory<id>(), {get<program.extent(id, axis)>()...}, {}};
-      y.make_dense(order);
+      y = {fixed_memory<id>(),
+           {get<program.extent(id, axis)>()...},
+           {(order == Order::row_major ? fixed_stride(id, axis + 1, sizeof...(axis)) : fixed_stride(id, 0, axis))...}};
     }
     return y;
   }

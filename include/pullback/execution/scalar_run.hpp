@@ -30,22 +30,32 @@ struct ScalarFrame {
   const std::int64_t* constants;
 };
 
-// D on `count` consecutive registers at once, from y on. Its operands' registers start at x.
-template <class D, int count, Type type, class T, int size>
-PULLBACK_INLINE constexpr void apply_together(Bank<type, T, size>& r, int y, std::same_as<int> auto... x) {
+// An operand of a pack: the registers from `first` on, or that one in all lanes if `step` is 0.
+template <int step>
+struct Spanning {
+  int first;
+};
+template <std::uint32_t types, int k>
+using OperandOf = Spanning<(types & shared_operand << k) == 0 ? 1 : 0>;
+
+// D on `count` consecutive registers at once, from y on.
+template <class D, int count, Type type, class T, int size, int... step>
+PULLBACK_INLINE constexpr void apply_together(Bank<type, T, size>& r, int y, Spanning<step>... x) {
   constexpr int last = count == 4 ? 3 : 0;
   const auto set = [&](T first, T second, T third, T fourth) PULLBACK_INLINE_LAMBDA {
     r.at[y] = first, r.at[y + 1] = second, r.at[y + 2] = third;
     if constexpr (count == 4) r.at[y + 3] = fourth;
   };
   if (std::is_constant_evaluated())
-    return set(D::apply(r.at[x]...), D::apply(r.at[x + 1]...), D::apply(r.at[x + 2]...), D::apply(r.at[x + last]...));
+    return set(D::apply(r.at[x.first]...), D::apply(r.at[x.first + step]...), D::apply(r.at[x.first + 2 * step]...),
+               D::apply(r.at[x.first + last * step]...));
   if constexpr (4 * sizeof(T) <= pack_bytes) {
-    const auto all = D::apply(Pack<T, 4>{r.at[x], r.at[x + 1], r.at[x + 2], r.at[x + last]}...);
+    const auto all = D::apply(
+        Pack<T, 4>{r.at[x.first], r.at[x.first + step], r.at[x.first + 2 * step], r.at[x.first + last * step]}...);
     set(all[0], all[1], all[2], all[3]);
   } else {
-    const auto low = D::apply(Pack<T, 2>{r.at[x], r.at[x + 1]}...);
-    const auto high = D::apply(Pack<T, 2>{r.at[x + 2], r.at[x + last]}...);
+    const auto low = D::apply(Pack<T, 2>{r.at[x.first], r.at[x.first + step]}...);
+    const auto high = D::apply(Pack<T, 2>{r.at[x.first + 2 * step], r.at[x.first + last * step]}...);
     set(low[0], low[1], high[0], high[1]);
   }
 }
@@ -62,8 +72,11 @@ PULLBACK_INLINE constexpr void execute_scalar(Frame& frame, std::uint64_t regist
   else if constexpr (op == transfer::constant) cell<type>(r, y) = constant_value<Native<type>>(frame.constants[x]);
   else if constexpr (op == transfer::copy) cell<type>(r, y) = cell<type>(r, x);
   else if constexpr (together == 0) execute<op, types>(r, registers);
-  else if constexpr (AppliedAs<op, types>::arity == 1) apply_together<AppliedAs<op, types>, together, type>(r, y, x);
-  else apply_together<AppliedAs<op, types>, together, type>(r, y, x, int(registers >> 32 & 0xffff));
+  else if constexpr (AppliedAs<op, types>::arity == 1)
+    apply_together<AppliedAs<op, types>, together, type>(r, y, OperandOf<types, 0>{x});
+  else
+    apply_together<AppliedAs<op, types>, together, type>(r, y, OperandOf<types, 0>{x},
+                                                         OperandOf<types, 1>{int(registers >> 32 & 0xffff)});
 }
 
 template <class Source, int action, class Positions = UpTo<scalar_code<Source>.runs[action].count>>
@@ -71,8 +84,6 @@ struct ScalarSteps;
 template <class Source, int action, int... k>
 struct ScalarSteps<Source, action, std::integer_sequence<int, k...>> {
   static constexpr ScalarRun own = scalar_code<Source>.runs[action];
-  // A function that is inlined is optimised once more in each caller, which a long run is not worth.
-  static constexpr bool is_long = own.count > 256;
 
   template <class Cells>
   PULLBACK_INLINE static constexpr void run(Cells& cells) {

@@ -47,6 +47,13 @@ template <class T, int Rank>
   for (Index i = 0, size = y.size(); i < size; ++i) y.data[i] = T(Doubled<T>(y.data[i]) + wide[i]);
 }
 
+// Moves what one block has added to y into the sums.
+template <class T, int Rank>
+[[gnu::noinline]] void carry_sums(void* sums, const View<T, Rank>& y) {
+  Doubled<T>* wide = wide_sums(sums, y).data;
+  for (Index i = 0, size = y.size(); i < size; ++i) wide[i] += std::exchange(y.data[i], {});
+}
+
 // Hands one block to the sink D.
 template <class D>
 struct Consuming {
@@ -63,11 +70,11 @@ struct Consuming {
   template <class T>
   [[gnu::noinline]] static void in_double(auto context, void* sums, const auto& block, const auto& y, T* values,
                                           const auto&... x) {
-    const auto wide = wide_sums(sums, y);
     if constexpr (D::long_sums == LongSums::by_blocks) {
       D::consume(context, block, y, values, x...);
-      for (Index i = 0, size = y.size(); i < size; ++i) wide.data[i] += std::exchange(y.data[i], {});
+      carry_sums(sums, y);
     } else {
+      const auto wide = wide_sums(sums, y);
       Doubled<T>* terms = wide.data + y.size();
       for (Index i = 0; i < block.count; ++i) terms[i] = values[i];
       D::consume(context, block, wide, terms, x...);

@@ -212,11 +212,11 @@ PULLBACK_INLINE void scatter_add_pack(T* table, const Int* ids, const T* list) {
     if (!drops || ids[k] >= 0) table[ids[k]] += values[k];
 }
 
-// One pack of row `id`, whose elements lie side by side.
-template <class Way, class V, Real T>
-PULLBACK_INLINE void move_row_piece(const View<T, 2>& table, Index id, Index column, T* list) {
-  if (id >= 0) [[likely]]
-    Way::template move<V>(table.data + id * table.stride[0] + column, list);
+// One pack of row `id`, whose elements lie side by side. `table` points at that pack of row 0.
+template <class Way, class V, bool drops, Real T>
+PULLBACK_INLINE void move_row_piece(T* table, Index stride, Index id, T* list) {
+  if (!drops || id >= 0) [[likely]]
+    Way::template move<V>(table + id * stride, list);
   else Way::template drop<V>(list);
 }
 

@@ -38,27 +38,6 @@ template <bool guarded, class T>
   }
 }
 
-// y = a b at sizes that are constants, so that the compiler unrolls it with each column of y in registers.
-template <bool guarded, int rows, int depth, int cols, class T>
-PULLBACK_INLINE constexpr void multiply_fixed(const View<T, 2>& y, const View<T, 2>& a, const View<T, 2>& b) {
-  T total{};
-  for (int j = 0; j < cols; ++j) {
-    T column[unsigned(rows)]{};
-#pragma GCC unroll 16
-    for (int k = 0; k < depth; ++k) {
-#pragma GCC unroll 16
-      for (int i = 0; i < rows; ++i)
-        column[i] = k == 0 ? math::mul(a(i, k), b(k, j)) : math::add(column[i], math::mul(a(i, k), b(k, j)));
-    }
-#pragma GCC unroll 16
-    for (int i = 0; i < rows; ++i) y(i, j) = column[i], total = math::add(total, column[i]);
-  }
-  if constexpr (guarded && !std::integral<T>) {
-    if (!math::is_finite(total)) [[unlikely]]
-      multiply_plainly<true>(View<T, 2>(y), View<T, 2>(a), View<T, 2>(b));
-  }
-}
-
 // Eigen's packing buffers, in memory that is kept between calls. A BLAS has its own.
 template <class T>
 struct Blocking : Eigen::internal::level3_blocking<T, T> {

@@ -191,6 +191,17 @@ template <class T, int Rank>
   });
 }
 
+// The same for a dense `to` of `size` elements, which may be `dynamic`. A few moves copy a small array of its layout.
+template <Index size, class T, int Rank>
+PULLBACK_INLINE constexpr void copy_sized(const View<T, Rank>& to, const View<T, Rank>& from) {
+  if constexpr (size > 0 && size <= 256) {
+    bool alike = !std::is_constant_evaluated();
+    for (int k = 0; k < Rank; ++k) alike = alike && to.stride[k] == from.stride[k];
+    if (alike) return void(__builtin_memcpy(static_cast<void*>(to.data), from.data, size * sizeof(T)));
+  }
+  copy_array(to, from);
+}
+
 template <class T, int Rank>
 [[gnu::noinline]] constexpr void add_array(const View<T, Rank>& to, const View<T, Rank>& from) {
   zip_runs(to, from, [](T* a, Index a_stride, const T* b, Index b_stride, Index count) {

@@ -4,6 +4,7 @@
 // Any other has the modes of its triangular factors in the attribute's high half, and skips what lies outside them.
 #pragma once
 
+#include "pullback/kernels/fixed_product.hpp"
 #include "pullback/kernels/thin_product.hpp"
 #include "pullback/kernels/triangular_product.hpp"
 #include "pullback/ops/block.hpp"
@@ -132,7 +133,8 @@ struct VecMat : SinkOp<trait::has_push>, Bilinear<VecMat> {
 struct MatMul : KernelOp<trait::costly | trait::has_push | trait::chooses_order>, Bilinear<MatMul> {
   static constexpr const char* name = "matmul";
   static constexpr bool any_order = true;
-  static constexpr Order order(auto a, auto b) {
+  PULLBACK_INLINE static constexpr Order order(const auto& a, const auto& b) {
+    if (a.extent[0] <= small_size && a.extent[1] <= small_size && b.extent[1] <= small_size) return Order::row_major;
     return a.extent[0] <= largest_thin_size && a.extent[1] <= largest_thin_size ? b.order() : a.order();
   }
   template <class T, class Context>

@@ -4,6 +4,7 @@
 #include "pullback/ops/cast.hpp"
 #include "pullback/ops/complex.hpp"
 #include "pullback/ops/indexed/part_sums.hpp"
+#include "pullback/ops/indexed/winners.hpp"
 #include "pullback/ops/noticed.hpp"
 
 namespace pullback {
@@ -43,7 +44,9 @@ struct Extreme {
     const auto chosen = map<Or>(equal(x, spread(y, x, in.attribute)), map<IsNan>(x));
     return where(chosen, spread(g / sum(converted(chosen, x.type()), in.attribute), x, in.attribute), 0);
   }
-  static constexpr Value of(Handle auto x, std::int64_t axes) { return reduce<Extreme>(x, axes); }
+  static constexpr Value of(Handle auto x, std::int64_t axes) {
+    return through_winners(decltype(x)(reduce<Extreme>(x, axes)), x, axes);
+  }
 };
 
 template <bool every>

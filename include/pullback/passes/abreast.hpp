@@ -32,9 +32,13 @@ struct Quartet {
 class Quartets {
  public:
   List<Quartet> all;
-  List<int> order;    // of the computed ones
-  List<int> roots;    // of `Abreast` steps, whose only operand is what they hold
+  struct Turn {
+    int step;
+    int quartet;  // or -1 if the step is computed on its own
+  };
+  List<Turn> order;
   List<int> scalars;  // the steps that must still be computed on their own
+  List<int> roots;    // of `Abreast` steps, whose only operand is what they hold
 
   // `ids` are the steps of one run. `is_read_later(id)` tells whether anything outside it reads one.
   constexpr Quartets(const Program& program, const Placement* places, const int* ids, int count,
@@ -52,7 +56,8 @@ class Quartets {
       levels[all[quartet].level].push(quartet);
     }
     // Each as late as may be, which interleaves the chains of different packs, so that one need not wait for itself.
-    for (int level = levels.size() - 1; level > 0; --level) order.append(levels[level]);
+    List<int> packs;
+    for (int level = levels.size() - 1; level > 0; --level) packs.append(levels[level]);
     for (int k = count - 1; k >= 0; --k) {
       Note& note = notes_[ids[k]];
       note.alone = note.alone || (is_read_later(ids[k]) && program.steps[ids[k]].op->id != hash_of<Abreast>());
@@ -60,6 +65,7 @@ class Quartets {
     }
     for (int k = 0; k < count; ++k)
       if (notes_[ids[k]].alone) scalars.push(ids[k]);
+    interleave(packs);
   }
 
  private:
@@ -67,10 +73,34 @@ class Quartets {
     int first;     // the latest quartet that starts with this step, plus one
     int computed;  // the one of them that is computed, plus one
     int root;      // for what `Abreast` steps share: their latest quartet, plus one
+    int time;      // when it is ready, in units of a cheap step
     bool alone;
   };
 
   constexpr int input(int id, int k) const { return places_[program_.input(id, k)].leader; }
+
+  // The scalars are mostly one chain, which leaves the processor idle. So each pack follows soon after those it reads.
+  constexpr void interleave(const List<int>& packs) {
+    constexpr int costly_time = 3;
+    List<List<Turn>> times;
+    const auto add = [&times](int time, Turn turn) {
+      while (times.size() <= time) times.push({});
+      times[time].push(turn);
+    };
+    for (const int id : scalars) {
+      int time = 0;
+      for (int i = 0; i < program_.steps[id].count; ++i) time = math::max(time, notes_[input(id, i)].time);
+      add(time, {id, -1});
+      notes_[id].time = time + (program_.has(id, trait::costly) ? costly_time : 1);
+    }
+    int time = 0;
+    for (const int quartet : packs) {
+      for (int i = 0; i < program_.steps[all[quartet].ids[0]].count; ++i)
+        for (const int id : all[all[quartet].operands[i]].ids) time = math::max(time, notes_[id].time);
+      add(time + costly_time, {0, quartet});
+    }
+    for (const List<Turn>& turns : times) order.append(turns);
+  }
 
   constexpr void join_root(int id) {
     int& root = notes_[input(id, 1)].root;

@@ -3,6 +3,7 @@
 
 #include "pullback/passes/reciprocals.hpp"
 #include "pullback/passes/schedule.hpp"
+#include "pullback/primitives/rearrange.hpp"
 
 namespace pullback::detail {
 
@@ -16,6 +17,7 @@ struct Lane {
   bool read;    // by the body
   bool stored;  // in an array of its own
   int stage;    // its buffer for one block, or -1
+  int repeat;   // its place among the `repeats`, or -1
 };
 
 struct Sink {
@@ -40,9 +42,10 @@ struct LoopLayout {
   int instruction_count = 0;
   Roster<Lane, 4 * N> uniforms, streams, loads, staged;
   Roster<Lane, N> sources, stored, stores;
-  Roster<Lane, N> outputs;   // stored ones that may go straight to the caller
-  Roster<Lane, N> inverses;  // that stand in for divisors
-  Roster<Sink, N> totals;    // reductions to a scalar, which stay in registers
+  Roster<Lane, 3 * N> repeats;  // broadcast rows and columns that only the body reads
+  Roster<Lane, N> outputs;      // stored ones that may go straight to the caller
+  Roster<Lane, N> inverses;     // that stand in for divisors
+  Roster<Sink, N> totals;       // reductions to a scalar, which stay in registers
   Roster<Sink, N> sinks;
   int cells[type_count]{};
   int stages[type_count]{};
@@ -64,7 +67,7 @@ struct LoopLayout {
                               : !own                   ? Lane::stream
                               : step.has(kind::source) ? Lane::source
                                                        : Lane::computed;
-      Lane& lane = lanes.push({role, step.type, id, cells[int(step.type)]++, false, own && places[id].stored, -1});
+      Lane& lane = lanes.push({role, step.type, id, cells[int(step.type)]++, false, own && places[id].stored, -1, -1});
       if (role == Lane::stream || role == Lane::source) stage(lane);
       return lane;
     };
@@ -90,7 +93,7 @@ struct LoopLayout {
         if (added.op != step.op->id) inverses.push(lane_of(places[program.input(id, 2)].leader));
       }
     }
-    for (int k = 0; k < lanes.count; ++k) enrol(lanes.at[k]);
+    for (int k = 0; k < lanes.count; ++k) enrol(program, lanes.at[k]);
     for (int k = 0; k < stored.count; ++k)
       if (places[stored[k].step].output >= 0) outputs.push(stored[k]);
     for (int k = 0; costly <= most_inlined && k < instruction_count; ++k) at[k].types &= ~out_of_line;
@@ -120,7 +123,14 @@ struct LoopLayout {
     }
   }
 
-  constexpr void enrol(const Lane& lane) {
+  constexpr bool is_repeat(const Step& step, const Lane& lane) const {
+    bool is = step.rank == 2 && step.op->id == hash_of<Broadcast>() && lane.type != Type::boolean;
+    for (int k = 0; is && k < sinks.count; ++k) is = sinks[k].type != lane.type || sinks[k].cell != lane.cell;
+    return is;
+  }
+
+  constexpr void enrol(const Program& program, Lane lane) {
+    if (is_repeat(program.steps[lane.step], lane)) lane.repeat = repeats.count, repeats.push(lane);
     if (lane.role == Lane::uniform) uniforms.push(lane);
     if (lane.role == Lane::stream) streams.push(lane);
     if (lane.role == Lane::source) sources.push(lane);

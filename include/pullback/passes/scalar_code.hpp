@@ -4,6 +4,7 @@
 
 #include "pullback/passes/abreast.hpp"
 #include "pullback/passes/instructions.hpp"
+#include "pullback/passes/row_packs.hpp"
 #include "pullback/passes/schedule.hpp"
 #include "pullback/passes/speculation.hpp"
 
@@ -21,6 +22,7 @@ struct ScalarRun {
   int first;
   int count;
   int registers[type_count];
+  bool is_long;  // It is called, not inlined.
   // If the run is first tried without guards, the register that is NaN when that fails.
   Type witness_type;
   int witness;
@@ -48,12 +50,17 @@ class ScalarCoder {
       if (actions[action].sort != Action::scalars) continue;
       run_ = &code.runs[action], action_ = action + 1;
       run_->first = size_;
-      // Only a loop's body has steps that are marked to go abreast.
+      // Packs cost compile time, which only a loop repays.
       const int* ids = order + actions[action].first;
       const int count = actions[action].count;
-      if (steps_[ids[0]].scope == 0) add_run(ids, count);
-      else if (!add_abreast(ids, count)) add_run(ids, count), add_witness(ids, count);
+      if (steps_[ids[0]].scope == 0) {
+        add_run(ids, count);
+      } else if (!add_abreast(ids, count)) {
+        if (!add_rows(ids, count)) add_run(ids, count);
+        add_witness(ids, count);
+      }
       run_->count = size_ - run_->first;
+      run_->is_long = run_->count > longest_inlined && !is_worth_inlining(*run_, steps_[ids[0]].scope != 0);
     }
   }
 
@@ -66,11 +73,20 @@ class ScalarCoder {
     bool loaded;   // by a later run
   };
 
+  // A function that is inlined is optimised once more in each caller, which a long run is not worth.
+  static constexpr int longest_inlined = 256;
+
+  // Unless it hands packs from one iteration to the next, which a call would take apart. Its moves then vanish.
+  constexpr bool is_worth_inlining(const ScalarRun& run, bool repeats) const {
+    int packs = 0;
+    int work = 0;
+    for (int k = run.first; repeats && k < run.first + run.count; ++k)
+      packs += int(code.at[k].types >> together_shift != 0), work += int(code.at[k].op > transfer::copy);
+    return 2 * packs > work && work <= 2 * longest_inlined;
+  }
+
   constexpr void add_run(const int* ids, int count) {
-    int costly = 0;
-    for (int k = 0; k < count; ++k)
-      if ((steps_[ids[k]].traits & trait::costly) != 0) costly += int(is_library_function(steps_[ids[k]]));
-    if (costly >= 3 && add_in_packs(ids, count)) return;
+    if (add_in_packs(ids, count)) return;
     for (int k = 0; k < count; ++k) add_instruction(ids[k]);
   }
 
@@ -89,14 +105,14 @@ class ScalarCoder {
     run_->witness = sums.back();
   }
 
-  // The scalars come first, and then the packs, each in consecutive registers.
+  // Each pack lies in consecutive registers.
   constexpr bool add_abreast(const int* ids, int count) {
     bool some = false;
     for (int k = 0; k < count && !some; ++k) some = steps_[ids[k]].op->id == hash_of<Abreast>();
     if (!some) return false;
     const Quartets quartets(program_, places_, ids, count,
                             [this](int id) { return residences_[id].loaded || places_[id].stored; });
-    add_run(quartets.scalars.begin(), quartets.scalars.size());
+    const bool has_scalars = add_in_packs(quartets.scalars.begin(), quartets.scalars.size());
     List<int> firsts(quartets.all.size());  // plus one
     const auto first_register = [&](int number) {
       const Quartet& quartet = quartets.all[number];
@@ -110,7 +126,11 @@ class ScalarCoder {
       }
       return (firsts[number] = first + 1) - 1;
     };
-    for (const int number : quartets.order) {
+    for (const auto [id, number] : quartets.order) {
+      if (number < 0) {
+        if (!has_scalars) add_instruction(id);
+        continue;
+      }
       const Quartet& quartet = quartets.all[number];
       const Step& step = steps_[quartet.ids[0]];
       auto registers = std::uint64_t(first_register(number));
@@ -124,6 +144,42 @@ class ScalarCoder {
         if (const int id = quartets.all[root].ids[k]; residences_[id].action != action_) define(id, first + k);
     }
     return true;
+  }
+
+  constexpr bool add_rows(const int* ids, int count) {
+    const RowPacks packs(program_, places_, ids, count,
+                         [this](int id) { return residences_[id].loaded || places_[id].stored; });
+    for (const int id : packs.order) {
+      if (const Row* row = packs.row_of(id)) add_row(packs, *row);
+      else add_instruction(id);
+    }
+    return !packs.order.empty();
+  }
+
+  constexpr void add_row(const RowPacks& packs, const Row& row) {
+    const Step& step = steps_[row.ids[0]];
+    int& next = run_->registers[int(step.type)];
+    std::uint32_t types = std::uint32_t(step.type) | 4 << together_shift;
+    if (is_library_function(step) && packs_++ >= most_inlined) types |= out_of_line;
+    std::uint64_t registers = 0;
+    for (int i = 0; i < step.count; ++i) {
+      const int* lanes = row.operands[i];
+      for (int k = 0; k < 4; ++k)
+        if (residences_[lanes[k]].action != action_) fetch(lanes[k]);
+      int first = residences_[lanes[0]].number;
+      bool adjacent = true;
+      for (int k = 1; k < 4; ++k) adjacent = adjacent && residences_[lanes[k]].number == first + k;
+      if (RowPacks::shares(row, i)) {
+        types |= shared_operand << i;
+      } else if (!adjacent && !packs.reads_row(row, i)) {
+        first = next;
+        for (int k = 0; k < 4; ++k) add_move(transfer::copy, step.type, next++, residences_[lanes[k]].number);
+      }
+      registers |= std::uint64_t(first) << 16 * (i + 1);
+    }
+    code.at[size_++] = {step.op->id, types, registers | std::uint64_t(next)};
+    for (int k = 0; k < row.count; ++k) define(row.ids[k], next + k);
+    next += 4;
   }
 
   constexpr void add_move(Name op, Type type, int to, int from) {
@@ -165,6 +221,10 @@ class ScalarCoder {
   // instruction. To bring them side by side, steps are sorted by depth. Does nothing if there are none such, since the
   // written order needs fewer registers.
   constexpr bool add_in_packs(const int* ids, int count) {
+    int functions = 0;
+    for (int k = 0; k < count; ++k)
+      if ((steps_[ids[k]].traits & trait::costly) != 0) functions += int(is_library_function(steps_[ids[k]]));
+    if (functions < 3) return false;
     List<List<int>> stages;
     for (int k = 0; k < count; ++k) {
       const Step& step = steps_[ids[k]];

@@ -74,6 +74,7 @@ struct Builder : Program {
   int limit = INT_MAX;              // Past this many steps the program is useless, and long work ends early.
   bool compact = false;             // It unrolls less, since the program has proved too long.
   bool watched = false;             // Every value will be checked, so a branch that is not taken must not run.
+  bool patterned = false;           // It shows a sparsity pattern, which must not follow the data.
   Mistake mistake = Mistake::none;  // the first that lowering has met
 
   constexpr Builder() : Program{} {

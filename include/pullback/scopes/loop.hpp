@@ -53,10 +53,10 @@ PULLBACK_INLINE constexpr View<T, Rank - 1> row_of(const View<T, Rank>& stack, I
   for (int k = 1; k < Rank; ++k) row.extent[k - 1] = stack.extent[k], row.stride[k - 1] = stack.stride[k];
   return row;
 }
-template <class T, int Rank>
+template <Index size, class T, int Rank>
 PULLBACK_INLINE constexpr void set_row(const View<T, Rank>& stack, Index i, const auto& value) {
   if constexpr (Rank == 1) stack.data[i] = value;
-  else copy_array(row_of(stack, i), value);
+  else copy_sized<size>(row_of(stack, i), value);
 }
 
 // Input 1, if there, is a carry that stops the loop once false.
@@ -118,7 +118,8 @@ struct EndLoop : CloserOp {
                                                    PULLBACK_INLINE_LAMBDA { m.template result<counter>() = i; });
     ActionsOf<Machine, loop>::run(m);
     for_each_dependent<Machine, History, id>([&]<int h>() PULLBACK_INLINE_LAMBDA {
-      set_row(m.template get<h>(), i, m.template get<Machine::input(h, 1)>());
+      constexpr int value = Machine::input(h, 1);
+      set_row<Machine::program.static_size(value)>(m.template get<h>(), i, m.template get<value>());
     });
     // In two rounds, since one carry may become another.
     for_each_dependent<Machine, Next, loop>([&]<int next>()
@@ -177,7 +178,7 @@ struct EndLoop : CloserOp {
     for_each_dependent<Machine, Snapshots, id>([&]<int s>() PULLBACK_INLINE_LAMBDA {
       const auto all = m.template get<s>();
       for (Index k = 1; thins && k <= schedule.top; ++k) copy_array(row_of(all, k), row_of(all, 2 * k));
-      set_row(all, schedule.top + 1, m.template get<Machine::input(s, 1)>());
+      set_row<dynamic>(all, schedule.top + 1, m.template get<Machine::input(s, 1)>());
     });
     schedule.note();
   }

@@ -18,7 +18,7 @@ struct LoadSnapshot : KernelOp<trait::no_derivative> {
 struct SaveSnapshot : KernelOp<trait::updates | trait::no_derivative> {
   static constexpr const char* name = "save_snapshot";
   PULLBACK_INLINE static constexpr void run(auto& /*context*/, auto stack, auto x, Index k) {
-    if (k >= 0) set_row(stack, k, x);
+    if (k >= 0) set_row<dynamic>(stack, k, x);
   }
 };
 // The iteration of the next snapshot, once one has been taken at `position`.

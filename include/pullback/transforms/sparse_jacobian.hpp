@@ -73,13 +73,20 @@ struct Seeding {
   }
 };
 
+struct VaryingInPattern : Varying {
+  static constexpr Value open(Handle auto arguments) {
+    arguments.builder->patterned = true;
+    return Varying::open(arguments);
+  }
+};
+
 template <class F, SeedPass pass, int... Which>
 struct AlongSeed {
   [[no_unique_address]] F f;
 
   template <class... A>
   constexpr auto operator()(const auto& seed, const A&... arguments) const {
-    const auto opened = Chosen<Which...>::template open_variables<F>(arguments...);
+    const auto opened = Chosen<Which...>::template open_variables<F, VaryingInPattern>(arguments...);
     const auto value = Chosen<Which...>::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
     using Recipe = Seeding<flat_layout<std::tuple<Nth<Which, A...>...>>(),
                            flat_layout<std::remove_const_t<decltype(value)>>(), pass>;
@@ -109,7 +116,7 @@ struct SumsInCells {
 
   template <class... A>
   constexpr auto operator()(const auto& assembly, const A&... arguments) const {
-    const auto opened = Chosen<Which...>::template open_variables<F>(arguments...);
+    const auto opened = Chosen<Which...>::template open_variables<F, VaryingInPattern>(arguments...);
     const auto value = Chosen<Which...>::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
     using Recipe = Assembling<flat_layout<std::tuple<Nth<Which, A...>...>>(), projects>;
     return close<Recipe, form::Dense<Type::f64, Kind::matrix, dynamic, 1>>(opened, bundle_of(opened.trace_, value),

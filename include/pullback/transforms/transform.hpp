@@ -164,9 +164,9 @@ struct Chosen {
     else return 0.0;
   }
 
-  template <class F>
+  template <class F, class Recipe = Varying>
   static constexpr auto open_variables(const auto&... arguments) {
-    return open<Varying, F>(bundle_of(trace_of(arguments...), nth<Which>(arguments...)...));
+    return open<Recipe, F>(bundle_of(trace_of(arguments...), nth<Which>(arguments...)...));
   }
 
   // f on the arguments numbered k, with the opened variables in place of the chosen ones.

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "pullback/kernels/linalg/cholesky.hpp"
+#include "pullback/kernels/linalg/closed_form.hpp"
 #include "pullback/kernels/linalg/determinant.hpp"
 #include "pullback/kernels/linalg/eigh.hpp"
 #include "pullback/kernels/linalg/fold.hpp"

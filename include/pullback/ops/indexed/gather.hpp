@@ -20,9 +20,9 @@ struct Gather : SourceOp<trait::linear | trait::masks | trait::data_dependent> {
   PULLBACK_INLINE static void move_pack(auto* table, auto* ids, auto* y) {
     gather_pack<width, may_be_negative(ids_step)>(table, ids, y);
   }
-  template <int width, class T>
-  PULLBACK_INLINE static void move_row_pack(const View<T, 2>& table, Index id, Index column, T* y) {
-    move_row_piece<Gathering, Pack<T, width>>(table, id, column, y);
+  template <int width, const Step& ids_step, class T>
+  PULLBACK_INLINE static void move_row_pack(T* table, Index stride, Index id, T* y) {
+    move_row_piece<Gathering, Pack<T, width>, may_be_negative(ids_step)>(table, stride, id, y);
   }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
     return scatter_add(g, zeros_like(in[0]), in[1], int(in.attribute));
@@ -45,9 +45,9 @@ struct ScatterAdd : SinkOp<trait::updates | trait::linear | trait::masks | trait
   PULLBACK_INLINE static void move_pack(auto* y, auto* ids, auto* values) {
     scatter_add_pack<width, may_be_negative(ids_step)>(y, ids, values);
   }
-  template <int width, class T>
-  PULLBACK_INLINE static void move_row_pack(const View<T, 2>& y, Index id, Index column, T* values) {
-    move_row_piece<Scattering, Pack<T, width>>(y, id, column, values);
+  template <int width, const Step& ids_step, class T>
+  PULLBACK_INLINE static void move_row_pack(T* y, Index stride, Index id, T* values) {
+    move_row_piece<Scattering, Pack<T, width>, may_be_negative(ids_step)>(y, stride, id, values);
   }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
     return Cotangents{{gather_slices(g, in[2], int(in.attribute)), g}};

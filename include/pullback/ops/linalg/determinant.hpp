@@ -19,7 +19,10 @@ struct Cofactors : KernelOp<trait::costly | trait::chooses_order> {
     return a.rank == 2 ? a.order() : Order::row_major;
   }
   template <class Context>
-  static constexpr void run(Context& context, auto y, auto w, auto a, auto factors, auto... directions) {
+  PULLBACK_INLINE static constexpr void run(Context& context, auto y, auto w, auto a, auto factors,
+                                            auto... directions) {
+    const auto scale = [&](auto /*det*/, const auto& write) PULLBACK_INLINE_LAMBDA { write(y, w); };
+    if (sizeof...(directions) == 0 && linalg::in_closed_form<fixed_order<Context>>(a, scale)) return;
     linalg::cofactor_all<fixed_order<Context>>(context, y, as_view(w), a, factors, directions...);
   }
   template <Handle V>
@@ -51,7 +54,9 @@ struct Cofactors : KernelOp<trait::costly | trait::chooses_order> {
 struct Determinant : KernelOp<trait::costly> {
   static constexpr const char* name = "det";
   template <class Context>
-  static constexpr void run(Context& context, auto&& y, auto a, auto factors) {
+  PULLBACK_INLINE static constexpr void run(Context& context, auto&& y, auto a, auto factors) {
+    const auto keep = [&](auto det, const auto& /*write*/) PULLBACK_INLINE_LAMBDA { y = det; };
+    if (linalg::in_closed_form<fixed_order<Context>>(a, keep)) return;
     linalg::determinant_all<fixed_order<Context>>(context, as_view(y), a, factors);
   }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) { return Cofactors::of(g, {g, in[0], in[1]}); }

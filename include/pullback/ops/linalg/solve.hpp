@@ -144,7 +144,10 @@ template <bool slope>
 struct Inverse : KernelOp<trait::costly | (slope ? 0 : trait::pinned)> {
   static constexpr const char* name = slope ? "inverse_transpose" : "inverse";
   template <class Context>
-  static constexpr void run(Context& context, auto y, auto a, auto factors) {
+  PULLBACK_INLINE static constexpr void run(Context& context, auto y, auto a, auto factors) {
+    const auto invert = [&](auto det, const auto& write)
+                            PULLBACK_INLINE_LAMBDA { write(slope ? y : y.flipped(), 1 / det); };
+    if (linalg::in_closed_form<fixed_order<Context>>(a, invert)) return;
     linalg::invert_all<fixed_order<Context>>(context, y, a, factors, {.transpose = slope, .lenient = slope});
   }
   template <Handle V>
