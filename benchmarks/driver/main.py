@@ -101,6 +101,7 @@ def time_workloads(options, build, failures):
     report = machine + "\n\n" + tables.against_twins(rows)
     if options.peers:
         report += tables.against_peers(rows, peer_times, peers.NAMES)
+    report += tables.medians(rows, peer_times)
     folder.mkdir(parents=True, exist_ok=True)
     publish(folder / "results.md", report)
     if options.peers and any(row["kind"] == "workload" for row in rows):

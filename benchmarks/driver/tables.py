@@ -1,6 +1,6 @@
 """Turns timed rows into Markdown tables. A target that is missed says so; it does not fail the run."""
 
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 WORKLOADS = "rosenbrock2 reproject lse normal_lpdf logistic mlp det4 solve4 solve128".split()
 WORKLOADS += "segment sparse_mul spmm partition recurrence".split()
@@ -109,3 +109,22 @@ def against_peers(rows, peer_times, all_peers):
         + peer_table("Scalar loop", TAPE_WORKLOADS, ours, peer_times, all_peers[:2] + all_peers[5:], 1.5)
         + markdown(["Solver", "pullback", "Stan Math", "Ratio", "At most"], solvers)
     )
+
+
+def medians(rows, peer_times):
+    """The headline figures: each takes every row that has such a reference, at its usual size."""
+    by_hand = [ratio(row) for row in by_name(rows, "workload").values()]
+    ours = {name: row["time"] for name, row in (by_name(rows, "workload") | by_name(rows, "solver")).items()}
+    fastest = {name: min(ran) for name in ours if (ran := [times[name] for times in peer_times.values() if name in times])}
+    speed_ups = [fastest[name] / ours[name] for name in fastest]
+    for name, row in by_name(rows, "comparison").items():
+        if name.endswith("over hand-written") and "tenfold" not in name:
+            by_hand.append(ratio(row))
+        elif name.endswith(("over jets", "over CasADi's C")) and peer_times:
+            speed_ups.append(1 / ratio(row))
+    lines = [
+        [label, str(len(values)), *(f"{figure(values):.2f}" for figure in (median, min, max))]
+        for label, values in (("Time over hand-written", by_hand), ("Speed-up over the fastest peer", speed_ups))
+        if len(values) > 1
+    ]
+    return markdown(["All workloads", "Count", "Median", "Least", "Most"], lines)

@@ -1,17 +1,10 @@
 // The `partition` workload in both precisions.
-#include <pullback/pullback.hpp>
-
+#include "partition_loss.hpp"
 #include "workload.hpp"
 
 namespace {
 
 namespace pb = pullback;
-
-constexpr auto loss = [](auto x, auto part) {
-  const auto parts = pb::dynamic_partition(x, part, 4);
-  const auto term = [&](int p) { return (p + 1) * parts[p].square().sum(); };
-  return 0.5 * (term(0) + term(1) + term(2) + term(3));
-};
 
 struct Precisions {
   hand_written::Partition doubles;
@@ -21,7 +14,7 @@ struct Precisions {
   template <class Rows>
   double run(const Rows& rows, Rows& slopes) {
     typename Rows::Scalar value = 0;
-    pb::value_and_grad(loss).into(work, value, slopes)(rows, doubles.part);
+    pb::value_and_grad(partition_loss).into(work, value, slopes)(rows, doubles.part);
     return value;
   }
 };

@@ -97,7 +97,7 @@ bool add_tridiagonal(const char* name) {
 const bool added = bench::comparison<Recurrence>(
                        "recurrence: pb::loop over fold", 1.1, bench::Results::equal,
                        [](Recurrence& s) { return s.run(as_loop); }, [](Recurrence& s) { return s.run(as_fold); }) &&
-                   add_tridiagonal<100'000>("tridiagonal solve of 10^5 by element, over hand-written") &&
-                   add_tridiagonal<1'000'000>("tridiagonal solve of 10^6 by element, over hand-written");
+                   add_tridiagonal<100'000>("tridiagonal: 10^5 element updates over hand-written") &&
+                   add_tridiagonal<1'000'000>("tridiagonal, tenfold: 10^6 element updates over hand-written");
 
 }  // namespace

@@ -159,3 +159,11 @@ TEST_CASE("show says why a map stays scalar") {
              "a map stays scalar: while_loop is a loop whose count is not a constant"));
   CHECK(says([](auto p, auto x) { return exp(p.array() * x).sum(); }, "would repeat a large array for every item"));
 }
+
+TEST_CASE("a batch of semidefinite systems, some of them singular") {
+  const auto solved = [](auto p, auto x) {
+    const auto weights = pb::stack(x(0) * x(0), pb::where(x(1) > 0, x(1), 0.0), 1.0 + x(2) * x(2));
+    return weights.asDiagonal().toDenseMatrix().ldlt().solve(pb::head<3>(p)).sum();
+  };
+  CHECK(agrees(solved, shared, points));
+}

@@ -129,4 +129,6 @@ TEST_CASE("A tiny number in a large array is checked on its own scale") {
 TEST_CASE("a check draws a random expression once") {
   CHECK(pb::check_gradient([](auto a, auto b) { return a.dot(b); }, Eigen::VectorXd::Random(3),
                            Eigen::VectorXd::Random(3)));
+  CHECK(pb::check_gradient([](auto both) { return std::get<0>(both).squaredNorm() * std::get<1>(both); },
+                           std::tuple(Eigen::VectorXd::Random(3), 2.0)));
 }

@@ -5,6 +5,7 @@
 
 #include "pullback/generate/symbol.hpp"
 #include "pullback/ops/cast.hpp"
+#include "pullback/support/scalar_limits.hpp"
 
 namespace pullback::symbolic {
 
@@ -112,19 +113,7 @@ PULLBACK_OWN_NAME(stop_gradient) PULLBACK_OWN_NAME(logaddexp) PULLBACK_OWN_NAME(
 }  // namespace pullback::symbolic
 
 template <class T, class Mode>
-struct std::numeric_limits<pullback::Symbol<T, Mode>> : std::numeric_limits<T> {
-#define PULLBACK_LIMIT(name)                                                                    \
-  static constexpr pullback::Symbol<T, Mode> name() noexcept {                                  \
-    return pullback::Symbol<T, Mode>::of_(Mode::fixed(double(std::numeric_limits<T>::name()))); \
-  }
-  PULLBACK_LIMIT(min)
-  PULLBACK_LIMIT(max)
-  PULLBACK_LIMIT(lowest)
-  PULLBACK_LIMIT(epsilon)
-  PULLBACK_LIMIT(round_error)
-  PULLBACK_LIMIT(infinity)
-  PULLBACK_LIMIT(quiet_NaN)
-  PULLBACK_LIMIT(signaling_NaN)
-  PULLBACK_LIMIT(denorm_min)
-#undef PULLBACK_LIMIT
+struct std::numeric_limits<pullback::Symbol<T, Mode>>
+    : pullback::detail::ScalarLimits<T, std::numeric_limits<pullback::Symbol<T, Mode>>> {
+  static constexpr auto constant(T x) { return pullback::Symbol<T, Mode>::of_(Mode::fixed(double(x))); }
 };

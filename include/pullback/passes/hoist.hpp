@@ -7,7 +7,7 @@
 
 #include <utility>
 
-#include "pullback/primitives/extents.hpp"
+#include "pullback/primitives/small.hpp"
 
 namespace pullback::detail {
 
@@ -87,8 +87,9 @@ class Hoisting {
     if (x.has(kind::view | kind::given | kind::alias)) return false;
     const auto is_long = [](Value y) {
       Index size = 1;
-      for (const Value& n : y.shape()) size *= n.is_constant() && n.attribute() <= 16 ? n.attribute() : 17;
-      return size > 16;
+      for (const Value& n : y.shape())
+        size *= n.is_constant() && n.attribute() <= small_size ? n.attribute() : small_size + 1;
+      return size > small_size;
     };
     for (const Value& input : x.inputs())
       if (is_long(input)) return true;

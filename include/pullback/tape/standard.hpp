@@ -10,6 +10,7 @@
 
 #include "pullback/ops/complex.hpp"
 #include "pullback/ops/special.hpp"
+#include "pullback/support/scalar_limits.hpp"
 #include "pullback/tape/arithmetic.hpp"
 
 namespace pullback {
@@ -126,19 +127,9 @@ std::basic_istream<Char, Traits>& operator>>(std::basic_istream<Char, Traits>& i
 }  // namespace pullback
 
 template <class T>
-struct std::numeric_limits<pullback::Var<T>> : std::numeric_limits<T> {
-#define PULLBACK_LIMIT(name) \
-  static constexpr pullback::Var<T> name() noexcept { return std::numeric_limits<T>::name(); }
-  PULLBACK_LIMIT(min)
-  PULLBACK_LIMIT(max)
-  PULLBACK_LIMIT(lowest)
-  PULLBACK_LIMIT(epsilon)
-  PULLBACK_LIMIT(round_error)
-  PULLBACK_LIMIT(infinity)
-  PULLBACK_LIMIT(quiet_NaN)
-  PULLBACK_LIMIT(signaling_NaN)
-  PULLBACK_LIMIT(denorm_min)
-#undef PULLBACK_LIMIT
+struct std::numeric_limits<pullback::Var<T>>
+    : pullback::detail::ScalarLimits<T, std::numeric_limits<pullback::Var<T>>> {
+  static constexpr pullback::Var<T> constant(T x) { return x; }
 };
 template <class T, int N>
 struct std::numeric_limits<pullback::VarExpr<T, N>> : std::numeric_limits<pullback::Var<T>> {};

@@ -32,7 +32,9 @@ enum class BatchRule : std::uint8_t {
   carried,      // A longer one, whose state becomes a batch.
 };
 
-constexpr bool is_solve(Handle auto x) { return is_one_of<Solve<ByLu>, Solve<ByTriangle>, Solve<ByCholesky>>(x); }
+constexpr bool is_solve(Handle auto x) {
+  return is_one_of<Solve<ByLu>, Solve<ByTriangle>, Solve<ByCholesky>, Solve<ByHermitian>>(x);
+}
 constexpr bool is_factored(Handle auto x) {
   return is_solve(x) ||
          is_one_of<LuFactors, Determinant, LogDeterminant, Cofactors, Inverse<true>, Inverse<false>, Cholesky, Eigh>(x);

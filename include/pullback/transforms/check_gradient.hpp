@@ -164,6 +164,10 @@ constexpr decltype(auto) evaluated_once(const A& x) {
   if constexpr (std::is_base_of_v<Eigen::DenseBase<A>, A>) return x.eval();
   else return x;
 }
+template <class... A>
+constexpr auto evaluated_once(const std::tuple<A...>& x) {
+  return std::apply([](const auto&... part) { return std::make_tuple(evaluated_once(part)...); }, x);
+}
 
 template <int order, int... Which, class... A>
 constexpr GradientReport check_derivatives(const CheckOptions& options, const auto& f, const A&... arguments) {

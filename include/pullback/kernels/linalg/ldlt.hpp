@@ -2,6 +2,7 @@
 // system gets. Plain loops: a system that is not singular is solved by LU.
 #pragma once
 
+#include "pullback/kernels/linalg/batch.hpp"
 #include "pullback/kernels/math.hpp"
 #include "pullback/kernels/strided.hpp"
 
@@ -65,6 +66,25 @@ constexpr bool solve_semidefinite(auto context, const View<T, 2>& x, const View<
     }
   }
   return true;
+}
+
+template <class T>
+constexpr bool has_finite_entries(const Matrix<T>& x) {
+  for (Index i = 0; i < x.extent[0]; ++i)
+    for (Index j = 0; j < x.extent[1]; ++j)
+      if (!math::is_finite(x(i, j))) return false;
+  return true;
+}
+
+// Solves again the systems that LU has left NaN, because their matrices are singular.
+template <class T>
+constexpr Refusal solve_singular(auto context, const Stack<T>& x, const Stack<T>& a, const Stack<T>& b) {
+  for (Index k = 0; k < x.extent[0] && x.size() > 0; ++k) {
+    if (x(k, 0, 0) == x(k, 0, 0) || !has_finite_entries(item(a, k))) continue;
+    if (!solve_semidefinite(context, item(x, k), item(a, k), item(b, k)) && has_finite_entries(item(b, k)))
+      return {"is singular, and not semidefinite", k};
+  }
+  return {};
 }
 
 }  // namespace pullback::detail::linalg

@@ -12,15 +12,11 @@ namespace pullback::detail {
 struct ByHermitian {
   static constexpr const char* name = "ldlt";
   static constexpr Traits more_traits = 0;
-  template <int N, class T, int Rank>
-  static constexpr void run(auto& context, auto x, View<T, Rank> a, auto b, auto factors, bool transposed) {
-    if constexpr (Rank == 2 && decltype(b)::rank == 2) {
-      T sign{};
-      decltype(std::real(sign)) log_size{};
-      linalg::log_determinant_all<N>(context, as_view(sign), as_view(log_size), a, factors);
-      if (sign == T{} && linalg::solve_semidefinite(context.scratchpad(), x, transposed ? a.flipped() : a, b)) return;
-    }
-    ByLu::run<N>(context, x, a, b, factors, transposed);
+  template <int N>
+  static constexpr void run(auto& context, auto x, auto a, auto b, auto factors, bool transposed) {
+    linalg::solve_all<N>(context, x, a, factors, b, {.transpose = transposed, .lenient = true});
+    const auto mend = [&](const auto&... stack) { return linalg::solve_singular(context.scratchpad(), stack...); };
+    linalg::for_each_stack(context.label, mend, x, transposed ? linalg::transposed(a) : a, b);
   }
   static constexpr Value read(Value whole, const Site& /*in*/) { return whole; }
   // The matrix that a's lower triangle stands for.
