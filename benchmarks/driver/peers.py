@@ -22,8 +22,8 @@ def text_with_includes(source):
     return text + "".join(map(text_with_includes, re.findall(r'^#include "(.+)"', text, re.M)))
 
 
-def has_header(name):
-    probe = subprocess.run([COMPILER, "-E", "-xc++", "-"], input=f"#include <{name}>".encode(), capture_output=True)
+def has_header(name, *flags):
+    probe = subprocess.run([COMPILER, *flags, "-E", "-xc++", "-"], input=f"#include <{name}>".encode(), capture_output=True)
     return probe.returncode == 0
 
 
@@ -82,8 +82,9 @@ def commands(folder, flags):
         found["Ceres jets"] = [builder.peer("ceres", ["ceres.cpp"], eigen, [], [])]
     if has_header("adolc/adolc.h"):
         found["ADOL-C"] = [builder.peer("adolc", ["adolc.cpp"], eigen, [], ["-ladolc"])]
-    if has_header("trilinos/Sacado_config.h") and has_header("trilinos/KokkosCore_config.h"):
-        found["Sacado"] = [builder.peer("sacado", ["sacado.cpp"], eigen, ["-isystem/usr/include/trilinos"], [])]
+    trilinos = "-isystem/usr/include/trilinos"
+    if has_header("Sacado_trad.hpp", trilinos):
+        found["Sacado"] = [builder.peer("sacado", ["sacado.cpp"], eigen, [trilinos], [])]
     for name, module in ("JAX", "jax"), ("TensorFlow", "tensorflow"):
         if any(python_prefix.glob(f"lib/python3*/site-packages/{module}")):
             sources = [("peers/export_inputs.cpp", []), ("harness/twins.cpp", [])]

@@ -172,8 +172,8 @@ class Machine {
                          target.fixed >= 0) {
       result<to>() = get<from>();
     } else {
-      const auto x = get<from>();
-      const auto y = allocate<to>(offered_order<to>(x.order()));
+      const auto& x = get<from>();
+      const auto& y = allocate<to>(offered_order<to>(x.order()));
       copy_sized<program.static_size(to)>(y, x);
     }
   }

@@ -38,10 +38,13 @@ constexpr Value broadcast(Handle auto x, const Values& shape, std::int64_t added
 struct Permute : ViewOp<trait::linear> {
   static constexpr const char* name = "permute";
   template <class T, int Rank>
-  static constexpr View<T, Rank> view(auto& context, View<T, Rank> y, View<T, Rank> x) {
-    y.data = x.data;
-    for (int k = 0; k < Rank; ++k) y.stride[k] = x.stride[context.attribute >> 4 * k & 15];
-    return y;
+  PULLBACK_INLINE static constexpr View<T, Rank> view(auto& context, const View<T, Rank>& y, const View<T, Rank>& x) {
+    // Field by field, since reading a view whole just after writing its parts would stall.
+    if constexpr (Rank == 2) return {x.data, {y.extent[0], y.extent[1]}, {x.stride[1], x.stride[0]}};
+    View<T, Rank> moved = y;
+    moved.data = x.data;
+    for (int k = 0; k < Rank; ++k) moved.stride[k] = x.stride[context.attribute >> 4 * k & 15];
+    return moved;
   }
   static constexpr auto pull(auto g, auto /*y*/, const auto& in) {
     std::int64_t inverse = 0;

@@ -47,7 +47,7 @@ struct View {
   // The order that walks memory with the shorter steps.
   constexpr Order order() const {
     if constexpr (Rank < 2) return Order::row_major;
-    else return is_dense(Order::row_major) || stride[0] >= stride[Rank - 1] ? Order::row_major : Order::column_major;
+    else return stride[0] >= stride[Rank - 1] || is_dense(Order::row_major) ? Order::row_major : Order::column_major;
   }
 
   // The same elements with the axes in reverse: a matrix's transpose.
