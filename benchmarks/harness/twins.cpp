@@ -85,7 +85,7 @@ template <> TwinInfo<Solve128> twin_info() { return describe<Solve128>("solve128
 template <> TwinInfo<Segment> twin_info() { return describe<Segment>("segment", 1.05); }
 template <> TwinInfo<SparseMul> twin_info() { return describe<SparseMul>("sparse_mul", 1.25); }
 template <> TwinInfo<Spmm> twin_info() { return describe<Spmm>("spmm", 1.25); }
-template <> TwinInfo<Partition> twin_info() { return describe<Partition>("partition", 3); }
+template <> TwinInfo<Partition> twin_info() { return describe<Partition>("partition", 1.5); }
 template <> TwinInfo<Recurrence> twin_info() { return describe<Recurrence>("recurrence", 1.05); }
 
 // A tape's targets are those of a tape.

@@ -46,6 +46,8 @@ class ScalarCoder {
   constexpr ScalarCoder(const Program& program, const Placement* places, const Action* actions, int action_count,
                         const int* order)
       : program_(program), steps_(program.steps), operands_(program.operands), places_(places) {
+    int runs = 0;
+    for (int action = 0; action < action_count; ++action) runs += int(actions[action].sort == Action::scalars);
     for (int action = action_count - 1; action >= 0; --action) {
       if (actions[action].sort != Action::scalars) continue;
       run_ = &code.runs[action], action_ = action + 1;
@@ -60,7 +62,7 @@ class ScalarCoder {
         add_witness(ids, count);
       }
       run_->count = size_ - run_->first;
-      run_->is_long = run_->count > longest_inlined && !is_worth_inlining(*run_, steps_[ids[0]].scope != 0);
+      run_->is_long = run_->count > longest_inlined && !is_worth_inlining(*run_, steps_[ids[0]].scope != 0, runs == 1);
     }
   }
 
@@ -76,13 +78,13 @@ class ScalarCoder {
   // A function that is inlined is optimised once more in each caller, which a long run is not worth.
   static constexpr int longest_inlined = 256;
 
-  // Unless it hands packs from one iteration to the next, which a call would take apart. Its moves then vanish.
-  constexpr bool is_worth_inlining(const ScalarRun& run, bool repeats) const {
+  // Unless it is the whole program, or hands packs from one iteration to the next. Its moves then vanish.
+  constexpr bool is_worth_inlining(const ScalarRun& run, bool repeats, bool is_alone) const {
     int packs = 0;
     int work = 0;
-    for (int k = run.first; repeats && k < run.first + run.count; ++k)
+    for (int k = run.first; (repeats || is_alone) && k < run.first + run.count; ++k)
       packs += int(code.at[k].types >> together_shift != 0), work += int(code.at[k].op > transfer::copy);
-    return 2 * packs > work && work <= 2 * longest_inlined;
+    return (is_alone || 2 * packs > work) && work <= 2 * longest_inlined;
   }
 
   constexpr void add_run(const int* ids, int count) {
