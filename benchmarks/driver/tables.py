@@ -111,7 +111,7 @@ def against_peers(rows, peer_times, all_peers):
     )
 
 
-def medians(rows, peer_times):
+def medians(rows: list[dict], peer_times: dict[str, dict[str, float]]) -> str:
     """The headline figures: each takes every row that has such a reference, at its usual size."""
     by_hand = [ratio(row) for row in by_name(rows, "workload").values()]
     ours = {name: row["time"] for name, row in (by_name(rows, "workload") | by_name(rows, "solver")).items()}
