@@ -5,6 +5,8 @@
 // same way.
 #pragma once
 
+#include <utility>
+
 #include "pullback/passes/instructions.hpp"
 #include "pullback/primitives/arithmetic.hpp"
 
