@@ -35,9 +35,9 @@ const Register partition_runner("dynamic_partition", [](const Case& c) {
   return result;
 });
 
-// Always with three parts, of which those that the case lacks are empty.
+// Always with four parts, of which those that the case lacks are empty.
 const Register stitch_runner("dynamic_stitch", [](const Case& c) {
-  if (c.inputs.size() > 6) throw std::invalid_argument("the runner takes at most three parts");
+  if (c.inputs.size() > 8) throw std::invalid_argument("the runner takes at most four parts");
   const Array no_ids({0}, std::vector<Integer>{});
   const Array no_data({0, as_rows(c.input("data_0").shape, c.input("indices_0").rank(), 1).back()},
                       std::vector<double>{});
@@ -50,9 +50,9 @@ const Register stitch_runner("dynamic_stitch", [](const Case& c) {
     return tensor<3>(x, as_rows(x.shape, input("indices_" + m, no_ids).rank(), 2));
   };
   Result result = differentiate(
-      c, {"data_0", "data_1", "data_2"},
-      [](auto a, auto b, auto d, auto indices) { return pb::dynamic_stitch(indices, std::tuple{a, b, d}); },
-      std::tuple{data("0"), data("1"), data("2")}, std::tuple{ids("0"), ids("1"), ids("2")});
+      c, {"data_0", "data_1", "data_2", "data_3"},
+      [](auto a, auto b, auto d, auto e, auto indices) { return pb::dynamic_stitch(indices, std::tuple{a, b, d, e}); },
+      std::tuple{data("0"), data("1"), data("2"), data("3")}, std::tuple{ids("0"), ids("1"), ids("2"), ids("3")});
   restore_shape(c, result, [](const Shape& shape) { return as_rows(shape, 1, 1); });
   return result;
 });

@@ -32,3 +32,23 @@ TEST_CASE("a vector repeated over columns or rows") {
                       x.array().colwise() / y.array(), x.array().rowwise() / y.array().transpose());
   spellings.check(random_matrix(3, 3), random_vector(3, 2));
 }
+
+TEST_CASE("a traced vector repeated over plain data") {
+  const MatrixXd points = random_matrix(5, 3);
+  const VectorXd centre = random_vector(3, 2);
+  const VectorXd weights = random_vector(5, 3).array() + 2;
+  const auto check = [&](const auto& data) {
+    const auto spread = [&](auto c) { return (data.rowwise() - c.transpose()).squaredNorm(); };
+    CHECK(close(pullback::grad(spread)(centre), 2 * (5 * centre - points.colwise().sum().transpose())));
+    const auto scaled = [&](auto w) {
+      return (data.array().colwise() * w.array() + (data.array().colwise() / w.array())).sum() +
+             (data.colwise() + w).sum() + data.rowwise().norm().sum();
+    };
+    CHECK(close(pullback::grad(scaled)(weights),
+                (points.rowwise().sum().array() * (1 - weights.array().square().inverse()) + 3).matrix()));
+    CHECK_THROWS_AS(pullback::grad(spread)(weights), pullback::ShapeError);
+  };
+  check(points);
+  check(pullback::ref(points));
+  check(pullback::constant(points));
+}

@@ -104,7 +104,27 @@ constexpr auto rowwise(const Expr<F, Tree>& matrix) {
 }
 }  // namespace form
 
+// Eigen's own `colwise()` or `rowwise()`, of a plain matrix.
+template <class T>
+concept PlainVectors = requires(const T& x) { x._expression(), T::isHorizontal; };
+
+template <PlainVectors X>
+auto lift_vectors(auto* trace, const X& x) {
+  const auto matrix = lift(trace, x._expression());
+  return Vectorwise<std::remove_const_t<decltype(matrix)>, int(X::isHorizontal)>(matrix);
+}
+
 }  // namespace detail
+
+#define PULLBACK_REPEATING(op)                                                 \
+  auto operator op(const detail::PlainVectors auto& x, const Traced auto& v) { \
+    return detail::lift_vectors(detail::trace_of(v), x) op v;                  \
+  }
+PULLBACK_REPEATING(+)
+PULLBACK_REPEATING(-)
+PULLBACK_REPEATING(*)
+PULLBACK_REPEATING(/)
+#undef PULLBACK_REPEATING
 
 // Eigen has no such members, so these also take its own `colwise()` and `rowwise()` of plain values.
 #define PULLBACK_ON_VECTORS(name)                                                            \

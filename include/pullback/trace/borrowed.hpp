@@ -66,6 +66,13 @@ struct Plain<IndexedArray<T>> : Plain<T> {};
 template <class Object>
 using StridedMap = Eigen::Map<const Object, Eigen::Unaligned, Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>>;
 
+// Eigen's `colwise()` or `rowwise()`, which still knows that its matrix is borrowed.
+template <class Vectors, class Dense>
+struct BorrowedVectors : Vectors {
+  Dense matrix;
+  const Dense& _expression() const { return matrix; }
+};
+
 // An Eigen object in every way. Its views stay borrowed, and any other expression of it is evaluated when traced.
 template <class Object>
 class BorrowedDense : public StridedMap<Object> {
@@ -86,6 +93,9 @@ class BorrowedDense : public StridedMap<Object> {
             x.data(), x.rows(), x.cols(),
             {Object::IsRowMajor ? x.rowStride() : x.colStride(), Object::IsRowMajor ? x.colStride() : x.rowStride()}),
         owner(std::move(keeps)) {}
+
+  auto colwise() const { return BorrowedVectors<decltype(plain().colwise()), BorrowedDense>{plain().colwise(), *this}; }
+  auto rowwise() const { return BorrowedVectors<decltype(plain().rowwise()), BorrowedDense>{plain().rowwise(), *this}; }
 
 #define PULLBACK_VIEW(member)                                                             \
   template <class... A>                                                                   \
