@@ -151,6 +151,43 @@ TEST_CASE("a matrix times each item is one matrix product") {
   CHECK_THROWS_AS(batched(body, W, random_matrix(9, 6), labels), pb::ShapeError);
 }
 
+TEST_CASE("a mapped norm is right at 0 and where its squares leave the range") {
+  constexpr auto lengths = [](auto X) { return pb::map([](auto x) { return x.norm(); }, X).sum(); };
+  for (const double scale : {1e-200, 1.0, 1e200}) {
+    const auto [length, slopes] = pb::value_and_grad(lengths)(MatrixX3d{{0, 0, 0}, {3 * scale, 0, 4 * scale}});
+    CHECK(close(length / scale, 5.0));
+    CHECK(close(slopes, MatrixX3d{{0, 0, 0}, {0.6, 0, 0.8}}));
+  }
+}
+
+TEST_CASE("small polar and singular value decompositions go along") {
+  constexpr auto body = [](auto p, auto x) {
+    const auto A = pb::reshaped<2, 2>(pb::stack(x(0), x(1), x(2), p(0)));
+    const auto turned = [&] { return std::get<0>(pb::polar(A, pb::proper))(0, 1); };
+    return pb::cond(x(0) > 0, turned, [&] { return std::get<1>(pb::svd(A))(1); });
+  };
+  CHECK(agrees(body, shared, points));
+}
+
+TEST_CASE("a long body is not written out for each of a few items") {
+  // 40 sines in a row have the product of their cosines as slope.
+  constexpr auto total = [](auto xs) {
+    const auto sines = [](auto x) {
+      auto y = pb::scalar(x);
+      for (int k = 0; k < 40; ++k) y = sin(y);
+      return y;
+    };
+    return pb::map(sines, xs).sum();
+  };
+  using Vector16d = Eigen::Vector<double, 16>;
+  const Vector16d xs = random_vector(16);
+  Vector16d want = Vector16d::Ones();
+  Vector16d y = xs;
+  for (int k = 0; k < 40; ++k) want.array() *= y.array().cos(), y = y.array().sin();
+  CHECK(close(pb::grad(total)(xs), want));
+  CHECK(pb::show(total, xs).find("too long to write out") != std::string::npos);
+}
+
 TEST_CASE("show says why a map stays scalar") {
   const auto says = [](auto body, const char* words) {
     return pb::show(mapped<decltype(body)>, shared, shared).find(words) != std::string::npos;

@@ -78,6 +78,44 @@ TEST_CASE("a variable that every term reads gives a dense row, and a matrix is n
   CHECK(got.nonZeros() == 17);
 }
 
+TEST_CASE("a loop that only adds is a sum of terms, and any other keeps its meaning") {
+  // Each product of neighbours has the eigenvalues 1 and -1.
+  constexpr auto adds = [](auto v) {
+    return pb::fold(v.size() - 1, [&](auto sum, auto i) { return sum + v(i) * v(i + 1); }, 0.0);
+  };
+  constexpr auto alternates = [](auto v) {
+    return pb::fold(v.size() - 1, [&](auto sum, auto i) { return v(i) * v(i + 1) - sum; }, 0.0);
+  };
+  const VectorXd v = random_vector(3);
+  CHECK(MatrixXd(pb::sparse_hessian(adds)(v)) == Matrix3d{{0, 1, 0}, {1, 0, 1}, {0, 1, 0}});
+  CHECK(close(MatrixXd(pb::sparse_hessian(adds, pb::project_terms)(v)), Matrix3d{{1, 1, 0}, {1, 2, 1}, {0, 1, 1}} / 2));
+  CHECK(MatrixXd(pb::sparse_hessian(alternates)(v)) == Matrix3d{{0, -1, 0}, {-1, 0, 1}, {0, 1, 0}});
+}
+
+TEST_CASE("a term too long to differentiate once for each variable is still assembled") {
+  // g(w . x) has the Hessian g'' w w^T. Here g is 50 sines in a row, which is convex left of 0.
+  constexpr auto total = [](auto X) {
+    const auto term = [](auto x) {
+      auto y = pb::scalar(0.0);
+      for (int k = 0; k < 16; ++k) y += (k + 1.0) * x(k);
+      for (int k = 0; k < 50; ++k) y = sin(y);
+      return y;
+    };
+    return pb::map(term, X).sum();
+  };
+  const VectorXd w = VectorXd::LinSpaced(16, 1, 16);
+  const Eigen::Matrix<double, Eigen::Dynamic, 16> X = MatrixXd::Constant(1, 16, -0.002);
+  double y = X.row(0).dot(w);
+  double slope = 1;
+  double curvature = 0;
+  for (int k = 0; k < 50; ++k) {
+    curvature = std::cos(y) * curvature - std::sin(y) * slope * slope;
+    slope *= std::cos(y);
+    y = std::sin(y);
+  }
+  CHECK(close(MatrixXd(pb::sparse_hessian(total, pb::project_terms)(X)), curvature * w * w.transpose(), 1e-10));
+}
+
 TEST_CASE("terms may factor a matrix") {
   // The second derivative of log det A in A(i, j) and A(k, l) is -B(j, k) B(l, i), for the inverse B.
   const auto hessian = pb::sparse_hessian([](auto X) {

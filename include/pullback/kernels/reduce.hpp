@@ -75,11 +75,13 @@ template <class Monoid, class T, int Rank>
   });
 }
 
+template <Real T>
+inline constexpr T least_safe_square = std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon();
+
 // Whether a sum of squares is far enough from underflow and overflow for its root to be the norm.
 template <Real T>
 constexpr bool is_safe_square(T x) {
-  using Limits = std::numeric_limits<T>;
-  return (int(x >= Limits::min() / Limits::epsilon()) & int(x <= Limits::max())) != 0;
+  return (int(x >= least_safe_square<T>) & int(x <= std::numeric_limits<T>::max())) != 0;
 }
 
 // Takes the roots of sums of squares, and tells whether all were safe.

@@ -102,7 +102,10 @@ struct ApexTangent : AliasOp<trait::audited> {
 struct Cone {
   template <Handle V>
   static constexpr Value push(const V* tangents, V r, const Site& in) {
-    const V t = tangents_by_rule(r, in, tangents)[0];
+    return as_tangent(V(tangents_by_rule(r, in, tangents)[0]), r);
+  }
+  template <Handle V>
+  static constexpr Value as_tangent(V t, V r) {
     return t ? add_step<ApexTangent>(r.builder, r.type(), {t, r}, r.shape()).with_mask(t.masked) : t;
   }
   // r, or infinity at the tip, so that a quotient by it is 0 there.

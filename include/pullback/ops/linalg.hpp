@@ -4,4 +4,5 @@
 #include "pullback/ops/linalg/eigen.hpp"
 #include "pullback/ops/linalg/eigh.hpp"
 #include "pullback/ops/linalg/matrix_functions.hpp"
+#include "pullback/ops/linalg/polar.hpp"
 #include "pullback/ops/linalg/qr.hpp"

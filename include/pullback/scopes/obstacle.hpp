@@ -5,7 +5,7 @@
 
 namespace pullback::detail {
 
-enum class Obstacle : std::uint8_t { none, no_rule, sizes, trips, branch, watched, repeated, matrices };
+enum class Obstacle : std::uint8_t { none, no_rule, sizes, trips, branch, watched, repeated, matrices, length };
 
 // What follows the name of the op.
 constexpr const char* words_for(Obstacle obstacle) {
@@ -16,7 +16,8 @@ constexpr const char* words_for(Obstacle obstacle) {
                                    "is in a branch, where only small fixed sizes can be masked",
                                    "has branches, and pb::check_finite must see only the one that is taken",
                                    "would repeat a large array for every item",
-                                   "gives each item a matrix that is too large for SIMD lanes"};
+                                   "gives each item a matrix that is too large for SIMD lanes",
+                                   "has a few items and a body that is too long to write out for each"};
   return words[int(obstacle)];
 }
 

@@ -16,6 +16,8 @@ class Batch {
   constexpr Batch(V loop, const BatchPlan<V>& plan)
       : plan_(plan), builder_(loop.builder), loop_(loop), count_(plan.count()), copies_(plan.end() - loop.id) {}
 
+  constexpr void replace(Value state, Value shared) { set(state, shared); }
+
   // Adds the steps to the current scope.
   constexpr Values run(const Values& outputs) {
     const char* label = builder_->label;
@@ -77,6 +79,7 @@ class Batch {
 
   constexpr V added(V x, V mask) {
     switch (plan_.rule(x.id)) {
+      case BatchRule::counter: return iota(count_, Type::i64);
       case BatchRule::item: return items(x);
       case BatchRule::elementwise: return elementwise(x, mask);
       case BatchRule::list: return list(x);
@@ -85,6 +88,7 @@ class Batch {
       case BatchRule::window: return window(x, mask);
       case BatchRule::rows: return rows(x);
       case BatchRule::lifted: return lifted(x);
+      case BatchRule::norm: return norm(x);
       case BatchRule::product: return product(x);
       case BatchRule::factored: return factored(x, mask);
       case BatchRule::result: return add_result(copy(x.input(0)), int(x.attribute()), x.type(), batch_shape(x));
@@ -368,6 +372,14 @@ class Batch {
     return builder_->add(x.step().op, x.type(), inputs.begin(), inputs.size(), shape.begin(), shape.size(), attribute);
   }
 
+  constexpr V norm(V x) const {
+    const V squares = whole(x.input(1));
+    if (is_small(squares)) return lifted(x);
+    Values columns(column_count(x.input(0)));
+    for (int k = 0; k < columns.size(); ++k) columns[k] = column_of(whole(x.input(0)), k);
+    return ColumnNorm::of(columns, squares);
+  }
+
   constexpr V part_of(V x, V batch) const {
     Values starts{integer(builder_, 0)};
     starts.append(copies(x.inputs().from(1)));
@@ -416,10 +428,10 @@ class Batch {
     Values inputs = x.inputs();
     for (int k = 0; k < inputs.size(); ++k) {
       const V input = inputs[k];
-      inputs[k] = input == square && !(solves && k == 1)                   ? a
-                  : input.template is<LuFactors>()                         ? lu_factors(a)
-                  : input.type() == Type::boolean || (is_shared && k == 2) ? copy(input)
-                                                                           : whole(input);
+      inputs[k] = input == square && !(solves && k == 1)                      ? a
+                  : input.template is<LuFactors>()                            ? lu_factors(a)
+                  : !is_differentiable(input.type()) || (is_shared && k == 2) ? copy(input)
+                                                                              : whole(input);
     }
     if (x.has(trait::multiple)) return with_inputs(x, inputs, {});
     if (x.template is<Determinant>()) return determinants(x, inputs);

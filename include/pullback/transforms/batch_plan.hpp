@@ -2,6 +2,7 @@
 // its steps does. It adds no steps; batch.hpp does.
 #pragma once
 
+#include "pullback/ops/column_norm.hpp"
 #include "pullback/ops/indexed/items.hpp"
 #include "pullback/ops/linalg.hpp"
 #include "pullback/ops/making.hpp"
@@ -14,6 +15,7 @@ namespace pullback::detail {
 enum class BatchRule : std::uint8_t {
   none,         // It is not needed, or its closer or its user deals with it.
   shared,       // It is the same for all items.
+  counter,      //
   item,         // It reads the loop's item.
   elementwise,  //
   list,         // A small array of scalars.
@@ -22,6 +24,7 @@ enum class BatchRule : std::uint8_t {
   window,       // A small part of an array, at a position that was checked for each item.
   rows,         // A large one.
   lifted,       // The same op, with the items along one more axis in front.
+  norm,         // of a small array
   product,      //
   factored,     // An op that takes batches of square matrices.
   result,       //
@@ -35,8 +38,9 @@ enum class BatchRule : std::uint8_t {
 constexpr bool is_solve(Handle auto x) {
   return is_one_of<Solve<ByLu>, Solve<ByTriangle>, Solve<ByCholesky>, Solve<ByHermitian>>(x);
 }
+constexpr bool is_singular_factoring(Handle auto x) { return is_one_of<Svd, PolarRotation>(x); }
 constexpr bool is_factored(Handle auto x) {
-  return is_solve(x) ||
+  return is_solve(x) || is_singular_factoring(x) ||
          is_one_of<LuFactors, Determinant, LogDeterminant, Cofactors, Inverse<true>, Inverse<false>, Cholesky, Eigh>(x);
 }
 
@@ -56,7 +60,7 @@ class BatchPlan {
   const char* culprit = "";
   bool needs_items = false;  // A step that all items share may throw, so nothing may run if there are none.
 
-  // `loop` is open, and has no state.
+  // The outputs read none of the loop's state, or only what `Batch::replace` is given.
   constexpr BatchPlan(V loop, const Values& outputs, Items items)
       : loop_(loop),
         few_(items == Items::few),
@@ -77,6 +81,7 @@ class BatchPlan {
     for (const Value& x : spread_)
       if (!few_ && !is_bounded(x)) refuse(x, Obstacle::repeated);
     if (large_matrix_ && !has_batched_kernel_) refuse(large_matrix_, Obstacle::matrices);
+    if (!few_ && unrolls_too_far()) refuse(loop, Obstacle::length);
   }
 
   // The loop has checked it, but the items' own extent joins more loops.
@@ -133,6 +138,15 @@ class BatchPlan {
     return false;
   }
 
+  // A batch of a few items is a small array, so it has a copy of the body for each. Inside an outer map that
+  // pays, since the copies then fuse.
+  constexpr bool unrolls_too_far() const {
+    const int copies = loop_.step().scope == 0 || loop_.builder->compact ? unrolled_size({count()}) : 0;
+    int steps = 0;
+    for (int id = loop_.id + 1; id < end() && copies > 1; ++id) steps += int(rule(id) == BatchRule::elementwise);
+    return copies * steps > most_unrolled_steps;
+  }
+
   // Whether the batch of x is no larger than one that the loop reads, makes by a product, or gives.
   constexpr bool is_bounded(Value x) const {
     const Index size = x.builder->static_size(x.id);
@@ -156,10 +170,7 @@ class BatchPlan {
 
     own = own || (masked && may_throw(x));
     if (is_one_of<Take<Slice>>(x)) return slice_rule(x);
-    for (int k = 0; k < step.count; ++k) {
-      if (is_counter(x.input(k))) return refuse(x);
-      needs_items = needs_items || (is_checked_inside(x.input(k)) && !varies(x.input(k)));
-    }
+    needs_items = needs_items || any_shared_check(x);
     if (x.template is<Within>()) return any_varies(x, 1) ? refuse(x, Obstacle::sizes) : BatchRule::within;
     if (!own) return needs_items = needs_items || is_pinned(x), BatchRule::shared;
     if (step.rank > 0) note_size(x);
@@ -197,7 +208,7 @@ class BatchPlan {
     if (!is_one_of<Counter, Carry, Next, Final, History>(x)) return refuse(x);
     own = own || is_counter(x);
     if (own && x.rank() > 0) spread_.push(x);
-    return BatchRule::none;
+    return is_counter(x) ? BatchRule::counter : BatchRule::none;
   }
 
   constexpr BatchRule slice_rule(V x) {
@@ -205,10 +216,7 @@ class BatchPlan {
     if (is_counter(x.input(1)) && !varies(table) && !any_varies(x, 2) && (x.attribute() & 1) != 0)
       return bounds_.push(x), note_matrix(x), BatchRule::item;
     bool checked = false;
-    for (int k = 1; k < x.step().count; ++k) {
-      if (is_counter(x.input(k))) return refuse(x);
-      checked = checked || is_checked_inside(x.input(k));
-    }
+    for (int k = 1; k < x.step().count; ++k) checked = checked || is_checked_inside(x.input(k));
     if (!checked && !any_varies(x, 1)) return varies(table) ? BatchRule::lifted : BatchRule::shared;
     if (column_count(x) > 0 && table.rank() < AxisOffsets::most_axes) return BatchRule::window;
     needs_items = needs_items || any_shared_check(x);
@@ -228,6 +236,7 @@ class BatchPlan {
   constexpr BatchRule varying_rule(V x, bool masked) {
     if (x.has(kind::elementwise)) return BatchRule::elementwise;
     if (x.template is<Elements>()) return BatchRule::list;
+    if (x.template is<Norm>() && x.rank() == 0 && is_small(x.input(0))) return BatchRule::norm;
     if (x.template is<CheckedIds>())
       return (masked && Role(x.attribute()) != Role::indices) || column_count(x) == 0 || any_varies(x, 1)
                  ? refuse(x)
@@ -243,7 +252,10 @@ class BatchPlan {
     if (is_factored(x)) {
       for (const Value& input : x.inputs())
         if (input.rank() > 2 || (input.type() == Type::boolean && varies(input))) return refuse(x);
-      if (masked && (x.attribute() & matrix_flag::order) == 0) return refuse(x, Obstacle::branch);
+      if (is_singular_factoring(x) && !is_small(x.input(0))) return refuse(x);
+      const bool has_stand_in = is_singular_factoring(x) ? rows_of(x.input(0)) == columns_of(x.input(0))
+                                                         : (x.attribute() & matrix_flag::order) != 0;
+      if (masked && !has_stand_in) return refuse(x, Obstacle::branch);
       // One solve for all items looks at the matrix even if there are none.
       needs_items = needs_items || (is_solve(x) && !varies(x.input(0)) && order_bits(x.input(0)) == 0);
       has_batched_kernel_ = true;
@@ -259,7 +271,7 @@ class BatchPlan {
     const bool lifts =
         x.has(kind::reduction) ||
         is_one_of<Variable, StopGradient, Surrogate, Fill, Broadcast, Permute, Flip, Reshape, Gather, Take<Diagonal>,
-                  Put<Diagonal>, Overwrite<Diagonal>, Copy, Norm, Recurrence, FoldMatrix>(x);
+                  Put<Diagonal>, Overwrite<Diagonal>, Copy, Norm, ColumnNorm, Recurrence, FoldMatrix>(x);
     return lifts ? BatchRule::lifted : refuse(x);
   }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "pullback/execution/context.hpp"
+#include "pullback/ops/column_norm.hpp"
 #include "pullback/ops/indexed/segment.hpp"
 #include "pullback/ops/linalg.hpp"
 #include "pullback/ops/sparse/dense_product.hpp"
@@ -49,13 +50,14 @@ class Dependence {
     if (y.template is<Switch>()) return mark_switch(forward, y);
     if (y.template is<EndLoop>()) witness(trips_of(y));
     if (y.template is<Apex>()) return forward.set(y, forward.tangent(y.input(0))), true;  // It adds no new entry.
-    if (y.has(kind::closer | kind::alias) || !forward.is_active(id) || forward.tangent(y)) return false;
+    const bool pointwise = y.has(kind::elementwise) || y.template is<ColumnNorm>();
+    if ((y.has(kind::closer | kind::alias) && !pointwise) || !forward.is_active(id) || forward.tangent(y)) return false;
 
     Values marks = y.inputs();
     bool moves = false;
     for (Value& x : marks) x = forward.tangent(x).with_mask(false), moves = moves || x;
     if (!moves) return true;
-    if (y.has(kind::elementwise)) return forward.set(y, joined(marks, y)), true;
+    if (pointwise) return forward.set(y, joined(marks, y)), true;
     witness_shape(y);
     if (y.has(trait::linear)) return witness_indices(y), false;
     if (!y.has(trait::multiple)) return forward.set(y, mark(y, y, marks)), true;

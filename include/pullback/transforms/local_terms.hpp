@@ -94,7 +94,7 @@ class LocalTerms {
     for (int id = terms.id; id >= active_.first(); --id) {
       const V x{builder_, id};
       if (!read[id] || !is_active(x)) continue;
-      const bool pointwise = x.has(kind::elementwise) || is_one_of<Surrogate, Fill>(x);
+      const bool pointwise = x.has(kind::elementwise) || is_one_of<Surrogate, ColumnNorm, Fill>(x);
       // Regrouping a term's own variables does not make new ones.
       const bool regroups = is_one_of<Permute, Reshape>(x) && is_local(x) && fixed_width(x.input(0)) > 0;
       if (selects(x) && !pointwise && !regroups) {

@@ -7,8 +7,10 @@
 
 #include "pullback/kernels/assembly.hpp"
 #include "pullback/passes/audit.hpp"
+#include "pullback/scopes/loop_rules.hpp"
 #include "pullback/transforms/flat.hpp"
 #include "pullback/transforms/local_terms.hpp"
+#include "pullback/transforms/summing_loops.hpp"
 
 namespace pullback::detail {
 
@@ -89,6 +91,8 @@ class TermHessians {
   }
 
  private:
+  static constexpr int most_unrolled_steps = 5000;  // GCC's limit on a constant expression comes soon after.
+
   // A scalar, or one for each item, at every place of that shape.
   static constexpr V spread(V x, const Values& shape) {
     return x.rank() == shape.size() ? x : V(broadcast(x, shape, all_axes(shape.size()) - 1));
@@ -147,14 +151,47 @@ class TermHessians {
     for (const Value& x : variables) slopes.push(reverse.gradient(x));
     const int count = variables.size();
     Values entries(count * count);
-    for (int i = 0; i < count && !builder_->full(); ++i) {
+    for (int i = 0, steps_per_row = 0; i < count && !builder_->full(); ++i) {
+      // The first sweep says little of the others, since it also adds the slopes that they share.
+      const int start = builder_->size;
+      if (builder_->compact || (i > 1 && start + steps_per_row * (count - i) > most_unrolled_steps)) {
+        loop_over_rows(i, variables, slopes, entries);
+        break;
+      }
       const V x = variables[i];
       const Forward forward(builder_, {x}, {fill(V(constant(x, 1)), x.shape())}, slopes.from(i), true);
       for (int j = i; j < count; ++j)
         if (const V entry = forward.tangent(slopes[j])) entries[i * count + j] = flat(entry).with_mask(false);
+      steps_per_row = builder_->size - start;
     }
     audit_forward(y, variables, slopes);
     return entries;
+  }
+
+  // The rows from `first` on, by one sweep in a loop. Its seeds are masked, so an infinite slope spoils no more entries
+  // than it does when the sweeps are written out.
+  constexpr void loop_over_rows(int first, const Values& variables, const Values& slopes, Values& entries) const {
+    const int count = variables.size();
+    const V loop = open_loop(V(integer(builder_, count - first)));
+    Values seeds;
+    for (const V x : variables.from(first)) {
+      const V is_seeded = equal(V(counter_of(loop)), seeds.size());
+      seeds.push(fill(V(converted(is_seeded, x.type())), x.shape()).with_mask(true));
+    }
+    const Forward forward(builder_, variables.from(first), seeds, slopes.from(first), true);
+    Values columns(count);
+    for (int j = first; j < count; ++j)
+      if (const V entry = forward.tangent(slopes[j])) columns[j] = flat(entry).with_mask(false);
+    const V end = close_loop(loop);
+    for (int i = first; i < count; ++i) {
+      const Activity active(builder_, {variables[i]}, end_of(slopes));
+      for (int j = i; j < count; ++j) {
+        if (!columns[j] || !active[slopes[j].id]) continue;
+        const V rows = history_of(end, columns[j]);
+        entries[i * count + j] =
+            take<Slice>(rows, {integer(builder_, i - first), integer(builder_, 0)}, {rows.extent(1)}, 1);
+      }
+    }
   }
 
   // A scalar that all terms share has become one for each.
@@ -227,7 +264,8 @@ struct Assembling {
   static constexpr const char* name = "sparse_hessian";
   template <Handle V>
   static constexpr Value close(V variables, V result, V assembly) {
-    const LocalTerms<V> terms(variables.inputs(), V(reshape(result.input(0), {})));
+    const V y = with_sums_batched(variables.inputs(), V(reshape(result.input(0), {})));
+    const LocalTerms<V> terms(variables.inputs(), y);
     // Without an array of terms, the program would grow with the matrix.
     bool pays = projects;
     for (const TermGroup& group : terms.groups) pays = pays || group.terms.rank() > 0;

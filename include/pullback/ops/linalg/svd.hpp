@@ -1,5 +1,5 @@
-// The singular value decomposition, and the polar decomposition and the pseudo-inverse. These two have rules of their
-// own, which need no single vector and so hold at repeated singular values.
+// The singular value decomposition and the pseudo-inverse. That has a rule of its own, which needs no single vector and
+// so holds at repeated singular values.
 #pragma once
 
 #include "pullback/kernels/linalg/svd.hpp"
@@ -7,11 +7,6 @@
 #include "pullback/ops/linalg/symmetric.hpp"
 
 namespace pullback {
-
-// Asks `pb::polar` for a rotation of determinant 1, whatever the matrix's own sign.
-struct Proper {};
-inline constexpr Proper proper;
-
 namespace detail {
 
 template <class T, int Rank>
@@ -65,39 +60,6 @@ struct Svd : KernelOp<trait::costly | trait::pinned | trait::multiple | trait::a
   }
 };
 
-// The skew x with s x + x s = c - c^T. Up to 3x3 it has a closed form: (tr(s) - s) times x's axis is that of c - c^T.
-template <Handle V>
-constexpr Value skew_solution(V c, V s) {
-  const Index n = is_small(s) ? s.extent(0).attribute() : 0;
-  if (n != 2 && n != 3) return Lyapunov<true>::of(c, s, Eigenbasis<V>::of(s));
-  const auto at = [n](V x, int i, int j) -> V { return element(x, int(i % n * n + j % n)); };
-  const V zero = constant(s, 0);
-  if (n == 2) {
-    const V turn = (at(c, 0, 1) - at(c, 1, 0)) / (at(s, 0, 0) + at(s, 1, 1));
-    return from_elements(s, {zero, turn, -turn, zero}, s.shape());
-  }
-  // Any scale cancels, and this one keeps the determinant in range.
-  const V scale = 1 / V(stop_gradient(at(s, 0, 0) + at(s, 1, 1) + at(s, 2, 2)));
-  V diagonal[5];
-  V beside[5];
-  for (int i = 0; i < 5; ++i)
-    diagonal[i] = (at(s, i + 1, i + 1) + at(s, i + 2, i + 2)) * scale, beside[i] = at(s, i + 1, i + 2) * scale;
-  V own[5];
-  V mixed[5];
-  V axis[5];
-  for (int i = 0; i < 3; ++i) {
-    own[i] = diagonal[i + 1] * diagonal[i + 2] - beside[i] * beside[i];
-    mixed[i] = beside[i + 1] * beside[i + 2] + diagonal[i] * beside[i];
-    axis[i] = at(c, i + 1, i + 2) - at(c, i + 2, i + 1);
-  }
-  for (int i = 3; i < 5; ++i) mixed[i] = mixed[i - 3], axis[i] = axis[i - 3];
-  const V factor = scale / (diagonal[0] * own[0] - beside[2] * mixed[2] - beside[1] * mixed[1]);
-  V x[3];
-  for (int i = 0; i < 3; ++i)
-    x[i] = (axis[i] * own[i] + axis[i + 1] * mixed[i + 2] + axis[i + 2] * mixed[i + 1]) * factor;
-  return from_elements(s, {zero, x[2], -x[1], -x[2], zero, x[0], x[1], -x[0], zero}, s.shape());
-}
-
 // The number of columns of a matrix, which must not exceed that of its rows.
 struct NotWide : CheckOp<trait::shape_check> {
   static constexpr const char* name = "not_wide";
@@ -110,31 +72,6 @@ struct NotWide : CheckOp<trait::shape_check> {
   static constexpr Value of(Handle auto a) {
     if (shorter_side(a) == columns_of(a)) return columns_of(a);
     return add_step<NotWide>(a.builder, Type::i64, {rows_of(a), columns_of(a)});
-  }
-};
-
-// r in a = r s. It turns by the skew x with s x + x s = r^T da - da^T r. The attribute asks for a proper rotation.
-struct PolarRotation : KernelOp<trait::costly | trait::pinned> {
-  static constexpr const char* name = "polar";
-  static void run(auto& context, auto r, auto a, Index /*checked*/) {
-    const bool is_proper = context.attribute != 0;
-    on_singular_factors(context, a, [=](const auto&... x) { return linalg::polar_factor(x..., is_proper); }, r);
-  }
-  template <Handle V>
-  static constexpr V stretch(V r, V a) {
-    return fold_matrix(V(chain(V(transposed(r)), a)), linalg::hermitian_part);
-  }
-  template <Handle V>
-  static constexpr Value pull(V g, V r, const Site& in) {
-    const V s = stretch(r, V(in[0]));
-    const auto over_stretch = [&](V x) {
-      auto basis = Eigenbasis<V>::of(s);
-      basis.w = where(V(greater(V(rows_of(r)), columns_of(r))), basis.w, 1);  // A square matrix may be singular.
-      const V twos = diagonal_matrices(V(fill(V(constant(s, 2)), basis.w.shape())), s.shape());
-      return chain(x, V(Lyapunov<false>::of(twos, s, basis)));
-    };
-    const V turn = skew_solution(V(chain(V(transposed(r)), g)), s);
-    return sum_of_present(V(chain(r, turn)), V(beyond_columns(r, g, over_stretch)));
   }
 };
 
@@ -188,19 +125,6 @@ struct SvdOf {
   }
 };
 
-template <class A, bool is_proper>
-struct PolarOf {
-  static constexpr const char* name = "polar";
-  using Rotation = FactorForm<A, A::rows, A::cols>;
-  using Stretch = FactorForm<A, A::cols, A::cols>;
-  template <Handle V>
-  static constexpr Value lower(V x) {
-    const V a = matrices<A>(x, Rotation::type);
-    const V r = add_step<PolarRotation>(a.builder, a.type(), {a, NotWide::of(a)}, a.shape(), is_proper);
-    return bundle(a.builder, {in_form<Rotation>(r), in_form<Stretch>(PolarRotation::stretch(r, a))});
-  }
-};
-
 template <class A>
 struct PinvOf {
   static constexpr const char* name = "pinv";
@@ -219,15 +143,6 @@ template <detail::Operand A>
 constexpr auto svd(const A& a) {
   using Recipe = detail::SvdOf<detail::FormOf<A>>;
   return detail::RecordingSeveral<Recipe, typename Recipe::Left, typename Recipe::Middle, typename Recipe::Right>{}(a);
-}
-
-// The tuple (rotation, stretch) whose product is a. The stretch is symmetric and positive semidefinite, so the rotation
-// reflects where det(a) < 0. With `pb::proper` it never does, and the stretch's least eigenvalue takes the sign.
-template <detail::Operand A, std::same_as<Proper>... Flag>
-  requires(sizeof...(Flag) <= 1)
-constexpr auto polar(const A& a, Flag... /*proper*/) {
-  using Recipe = detail::PolarOf<detail::FormOf<A>, sizeof...(Flag) == 1>;
-  return detail::RecordingSeveral<Recipe, typename Recipe::Rotation, typename Recipe::Stretch>{}(a);
 }
 
 // Moore and Penrose's inverse.
