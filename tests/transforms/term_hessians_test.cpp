@@ -93,12 +93,12 @@ TEST_CASE("a loop that only adds is a sum of terms, and any other keeps its mean
 }
 
 TEST_CASE("a term too long to differentiate once for each variable is still assembled") {
-  // g(w . x) has the Hessian g'' w w^T. Here g is 50 sines in a row, which is convex left of 0.
+  // g(w . x) has the Hessian g'' w w^T. Here g is 40 sines in a row, which is convex left of 0.
   constexpr auto total = [](auto X) {
     const auto term = [](auto x) {
       auto y = pb::scalar(0.0);
       for (int k = 0; k < 16; ++k) y += (k + 1.0) * x(k);
-      for (int k = 0; k < 50; ++k) y = sin(y);
+      for (int k = 0; k < 40; ++k) y = sin(y);
       return y;
     };
     return pb::map(term, X).sum();
@@ -108,7 +108,7 @@ TEST_CASE("a term too long to differentiate once for each variable is still asse
   double y = X.row(0).dot(w);
   double slope = 1;
   double curvature = 0;
-  for (int k = 0; k < 50; ++k) {
+  for (int k = 0; k < 40; ++k) {
     curvature = std::cos(y) * curvature - std::sin(y) * slope * slope;
     slope *= std::cos(y);
     y = std::sin(y);

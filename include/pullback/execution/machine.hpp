@@ -181,7 +181,7 @@ class Machine {
   // The same for operand k of a step, which is moved if nothing reads it later.
   template <int id, int k, bool may_share = true>
   PULLBACK_INLINE constexpr void take() {
-    constexpr bool move = program.steps[id].rank > 0 && is_movable(program, plan.places, id, k);
+    constexpr bool move = program.steps[id].rank > 0 && is_movable(program, plan.places, id, k, program.size);
     transfer<input(id, k), id, move, may_share>();
   }
 

@@ -48,8 +48,9 @@ constexpr bool are_exclusive(const Program& program, const Placement* places, in
   return false;
 }
 
-// Whether `user` may take over the memory of its operand k, because nothing reads that afterwards.
-constexpr bool is_movable(const Program& program, const Placement* places, int user, int k) {
+// Whether `user` may take over the memory of its operand k, because nothing reads that afterwards. No step from `end`
+// on reads it at all.
+constexpr bool is_movable(const Program& program, const Placement* places, int user, int k, int end) {
   const int value = places[program.input(user, k)].leader;
   if (places[value].owner != value || (places[value].slot < 0 && places[value].fixed < 0)) return false;
   const Use use = use_of(program, places, user, k);
@@ -57,7 +58,7 @@ constexpr bool is_movable(const Program& program, const Placement* places, int u
     if (program.has(scope, kind::loop)) return false;
   bool movable = true;
   for_each_output_operand(program, places, [&](int id) { movable = movable && places[id].owner != value; });
-  for (int id = value + 1; movable && id < program.size; ++id) {
+  for (int id = value + 1; movable && id < end; ++id) {
     if (!places[id].live || program.has(id, trait::reads_between_iterations)) continue;
     for (int i = int(program.has(id, kind::back_edge)); i < program.steps[id].count; ++i) {
       if (places[places[program.input(id, i)].leader].owner != value || (id == user && i == k)) continue;
@@ -170,8 +171,8 @@ class Storage {
     for (const int id : buffered_) starting[places_[id].position].push(id);
     List<int> busy_until;
     for (int position = 0; position <= clock_; ++position) {
+      int slot = 0;
       for (const int id : starting[position]) {
-        int slot = 0;
         while (slot < busy_until.size() && busy_until[slot] >= position) ++slot;
         if (slot == busy_until.size()) busy_until.push(0);
         busy_until[slot] = last[id];
@@ -202,14 +203,28 @@ class Storage {
       if (const int id = places_[program_.input(program_.outputs, k)].leader; may_be_output(id)) places_[id].output = k;
     }
     // A chain of updates starts in the output, and so is never copied there.
+    List<int> unread_from;
     for (int id = program_.size - 1; id > 0; --id) {
       if (!program_.has(id, trait::updates) || !places_[id].live || places_[id].output < 0) continue;
       const int base = places_[program_.input(id, 1)].leader;
-      if (!may_be_output(base) || program_.has(base, kind::given) || !is_movable(program_, places_, id, 1)) continue;
+      if (!may_be_output(base) || program_.has(base, kind::given)) continue;
+      if (unread_from.empty()) unread_from = ends_of_reading();
+      if (!is_movable(program_, places_, id, 1, unread_from[base])) continue;
       if ((places_[base].slot < 0) != (places_[id].slot < 0)) continue;
       places_[base].output = places_[id].output;
       places_[id].inherits = true;
     }
+  }
+
+  // For each owner of memory, the step after its last reader. Without it a long chain takes quadratic time to plan.
+  constexpr List<int> ends_of_reading() const {
+    List<int> ends(program_.size);
+    for (int id = 1; id < program_.size; ++id) {
+      const Step& step = program_.steps[id];
+      for (int k = places_[id].live ? step.count : 0; k-- > 0;)
+        ends[places_[places_[program_.operands[step.first + k]].leader].owner] = id + 1;
+    }
+    return ends;
   }
 
   constexpr bool may_be_output(int id) const {

@@ -307,7 +307,8 @@ class SparseJacobian<F, sort, Chosen<Which...>> {
         constexpr bool found = assembles<Source>();
         static_assert(found || !projects,
                       "pullback: only a sum of local terms can be projected; write it as the sum of a pb::map that "
-                      "pb::show does not call scalar, with at most 32 variables in a term.");
+                      "pb::show does not call scalar, with at most 32 variables in a term, and few enough steps "
+                      "for the compiler's constant expressions.");
         if constexpr (found) assemble(sums, work, result, arguments...);
         else if constexpr (!projects) colour<Delayed<std::false_type, Source>>(f, work, result, arguments...);
       };
