@@ -25,8 +25,8 @@ function(included_by result header)
 endfunction()
 
 # A header is compiled behind the first of these that it includes anyway, precompiled, so no missing include is hidden.
-set(bases pullback/pullback.hpp pullback/transforms/transform.hpp pullback/ops/product.hpp pullback/primitives/sum.hpp
-          pullback/operands/plain.hpp)
+set(bases pullback/pullback.hpp pullback/transforms/transform.hpp pullback/ops/product.hpp pullback/ops/elementwise.hpp
+          pullback/primitives/sum.hpp pullback/operands/plain.hpp pullback/support/type.hpp)
 add_custom_target(header_checks)
 
 function(check_headers name base flags)
