@@ -110,7 +110,7 @@ constexpr bool may_have_long_rows() {
   return sums && Source::lowered.size < 1500;
 }
 
-template <class F, bool projects, int... Which>
+template <class F, bool projects, bool loops, int... Which>
 struct SumsInCells {
   [[no_unique_address]] F f;
 
@@ -118,19 +118,19 @@ struct SumsInCells {
   constexpr auto operator()(const auto& assembly, const A&... arguments) const {
     const auto opened = Chosen<Which...>::template open_variables<F, VaryingInPattern>(arguments...);
     const auto value = Chosen<Which...>::call(f, opened, UpTo<sizeof...(A)>{}, arguments...);
-    using Recipe = Assembling<flat_layout<std::tuple<Nth<Which, A...>...>>(), projects>;
+    using Recipe = Assembling<flat_layout<std::tuple<Nth<Which, A...>...>>(), projects, loops>;
     return close<Recipe, form::Dense<Type::f64, Kind::matrix, dynamic, 1>>(opened, bundle_of(opened.trace_, value),
                                                                            assembly);
   }
 };
 
-// Whether the program of a `SumsInCells` has found local terms, and is within the limits.
+// Whether the program of a `SumsInCells` has found local terms.
 template <class Source>
-constexpr bool assembles() {
+constexpr bool has_local_terms() {
   bool found = false;
   for (int id = 1; id < Source::lowered.size; ++id)
     found = found || Source::lowered.steps[id].op->id == hash_of<CountCells>();
-  return found && CanPlan<Source>;
+  return found;
 }
 
 template <class Int>
@@ -299,17 +299,20 @@ class SparseJacobian<F, sort, Chosen<Which...>> {
       }(static_cast<SignatureOf<A...>*>(nullptr));
   }
 
-  template <class... A>
+  template <bool loops = false, class... A>
   static void fill(const F& f, Workspace& work, auto& result, const A&... arguments) {
     if constexpr (symmetric) {
-      const SumsInCells<std::remove_cvref_t<decltype(f.function())>, projects, Which...> sums{f.function()};
+      const SumsInCells<std::remove_cvref_t<decltype(f.function())>, projects, loops, Which...> sums{f.function()};
       const auto choose = [&]<class Source, class Results>(const Recorder* /*recorder*/, const int* /*handles*/) {
-        constexpr bool found = assembles<Source>();
-        static_assert(found || !projects,
+        constexpr bool found = has_local_terms<Source>() && CanPlan<Source>;
+        // A program may be short enough to derive and yet too long to plan.
+        constexpr bool retries = has_local_terms<Source>() && !found && !loops;
+        static_assert(found || retries || !projects,
                       "pullback: only a sum of local terms can be projected; write it as the sum of a pb::map that "
                       "pb::show does not call scalar, with at most 32 variables in a term, and few enough steps "
                       "for the compiler's constant expressions.");
         if constexpr (found) assemble(sums, work, result, arguments...);
+        else if constexpr (retries) fill<true>(f, work, result, arguments...);
         else if constexpr (!projects) colour<Delayed<std::false_type, Source>>(f, work, result, arguments...);
       };
       Memory memory(work);

@@ -58,8 +58,13 @@ struct AddEntry : SinkOp<trait::updates | trait::no_derivative> {
 template <Handle V>
 class TermHessians {
  public:
-  constexpr TermHessians(const Flat<V>& x, const LocalTerms<V>& terms, V assembly)
-      : builder_(assembly.builder), terms_(terms), assembly_(assembly), order_(x.size()), positions_(terms.end()) {
+  constexpr TermHessians(const Flat<V>& x, const LocalTerms<V>& terms, V assembly, bool loops)
+      : builder_(assembly.builder),
+        loops_(loops || builder_->compact),
+        terms_(terms),
+        assembly_(assembly),
+        order_(x.size()),
+        positions_(terms.end()) {
     number_variables(x);
   }
 
@@ -154,7 +159,7 @@ class TermHessians {
     for (int i = 0, steps_per_row = 0; i < count && !builder_->full(); ++i) {
       // The first sweep says little of the others, since it also adds the slopes that they share.
       const int start = builder_->size;
-      if (builder_->compact || (i > 1 && start + steps_per_row * (count - i) > most_unrolled_steps)) {
+      if (loops_ || (i > 1 && start + steps_per_row * (count - i) > most_unrolled_steps)) {
         loop_over_rows(i, variables, slopes, entries);
         break;
       }
@@ -252,6 +257,7 @@ class TermHessians {
   }
 
   Builder* builder_;
+  bool loops_;  // over all rows of a term's Hessian
   const LocalTerms<V>& terms_;
   V assembly_;
   V order_;
@@ -259,7 +265,7 @@ class TermHessians {
 };
 
 // Closes a derivative with the sum in each cell. If the function is no such sum, the program has no `CountCells`.
-template <std::uint64_t tensors, bool projects>
+template <std::uint64_t tensors, bool projects, bool loops>
 struct Assembling {
   static constexpr const char* name = "sparse_hessian";
   template <Handle V>
@@ -270,7 +276,7 @@ struct Assembling {
     bool pays = projects;
     for (const TermGroup& group : terms.groups) pays = pays || group.terms.rank() > 0;
     if (!terms.found || !pays) return fill(V(constant(result.builder, Type::f64, 0)), {integer(result.builder, 0)});
-    return TermHessians<V>({variables.inputs(), tensors}, terms, assembly).run(projects);
+    return TermHessians<V>({variables.inputs(), tensors}, terms, assembly, loops).run(projects);
   }
 };
 
